@@ -1,0 +1,1 @@
+"""Delta Live Tables on a laptop: a tutor, and the runtime under it."""

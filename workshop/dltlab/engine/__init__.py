@@ -1,0 +1,1 @@
+"""Java, the JARs and the Spark Connect server."""

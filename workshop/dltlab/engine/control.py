@@ -1,0 +1,150 @@
+"""Starting, joining and stopping an engine."""
+
+import os
+import shutil
+import subprocess
+import sys
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+from uuid import uuid4
+
+from dltlab.engine import spark
+from dltlab.engine.home import home
+from dltlab.engine.installation import clean_environment, spark_home
+from dltlab.engine.java import find_java
+from dltlab.engine.processes import ProcessId
+from dltlab.engine.state import EngineFolder, EngineState
+from dltlab.errors import DltlabError
+
+Report = Callable[[str], None]
+
+_FROZEN_SECONDS = 15
+# An engine of one command's own outlives that command, if it is killed, by this long.
+_ORPHAN_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class Session:
+    address: spark.Address
+    id: str
+
+
+class Engine:
+    def __init__(self, folder: Path, idle_seconds: float) -> None:
+        self.folder = EngineFolder(folder)
+        self.idle_seconds = idle_seconds
+
+    @classmethod
+    def warm(cls) -> Self:
+        """The user's shared engine: the counterpart of a cluster in Development mode."""
+        return cls(home() / "engine", float(os.environ.get("DLTLAB_IDLE_MINUTES", "30")) * 60)
+
+    @classmethod
+    @contextmanager
+    def temporary(cls) -> Iterator[Self]:
+        """An engine for one update: the counterpart of a cluster in Production mode."""
+        engine = cls(home() / "production" / uuid4().hex[:12], _ORPHAN_SECONDS)
+        try:
+            yield engine
+        finally:
+            engine.stop()
+            shutil.rmtree(engine.folder.path, ignore_errors=True)
+
+    def status(self) -> EngineState | None:
+        """What the engine is doing, or why it failed to start; None if it is stopped."""
+        state = self.folder.read()
+        return state if state and (state.phase == "failed" or state.is_alive()) else None
+
+    def start_in_background(self) -> None:
+        with self.folder.gate:
+            self.folder.touch()
+            state = self.folder.read()
+            if state and state.is_alive() and self._can_keep(state):
+                return
+            # Checked here, so that a missing Java is reported at once.
+            spark_home()
+            find_java()
+            self.stop()
+            self._spawn_supervisor()
+
+    def start(self, report: Report) -> spark.Address:
+        self.start_in_background()
+        while True:
+            state = self.status()
+            if state is None:
+                raise DltlabError(
+                    "ENGINE_START_FAILED",
+                    f"The engine stopped while starting. Its log is {self.folder.log}.",
+                    "Run the command again. If that fails too, run `dltlab doctor`.",
+                )
+            if state.problem:
+                raise DltlabError.of(state.problem)
+            if state.phase == "ready" and state.address:
+                return state.address
+            report(state.detail)
+            time.sleep(0.1)
+
+    def stop(self) -> bool:
+        """Returns whether an engine was running. It holds nothing that needs a gentle end."""
+        with self.folder.gate:
+            state = self.folder.read()
+            if state is None:
+                return False
+            was_running = state.is_alive()
+            for process in filter(None, (state.supervisor, state.server)):
+                process.kill_with_children()
+                while process.is_alive():
+                    time.sleep(0.02)
+            self.folder.clear()
+            shutil.rmtree(self.folder.path / "scratch", ignore_errors=True)
+            return was_running
+
+    @contextmanager
+    def session(self, report: Report) -> Iterator[Session]:
+        """A Spark session whose jobs end with this block, or with this process."""
+        session_id = str(uuid4())
+        self.folder.lease(session_id)
+        try:
+            address = self.start(report)
+            # A killed command's streams must be gone before we open their checkpoints.
+            self.folder.end_abandoned_leases()
+            yield Session(address, session_id)
+        finally:
+            self.folder.end_lease(session_id)
+
+    def _can_keep(self, state: EngineState) -> bool:
+        if state.identity != spark.build_identity():
+            holders = self.folder.lease_holders().values()
+            users = [h.pid for h in holders if h.is_alive() and h.pid != os.getpid()]
+            if users:
+                raise DltlabError(
+                    "ENGINE_BUSY",
+                    f"Another installation of dltlab (process {users[0]}) is using the engine.",
+                    "Wait for it to finish, or end its work with `dltlab engine stop`.",
+                )
+            return False
+        if state.phase == "ready" and state.address:
+            return spark.answers(state.address, patience=_FROZEN_SECONDS)
+        return True
+
+    def _spawn_supervisor(self) -> None:
+        module = "dltlab.engine.supervisor"
+        with self.folder.log.open("wb") as log, warnings.catch_warnings():
+            # Python warns of a child that nobody waits for; this one is meant to outlive us.
+            warnings.simplefilter("ignore", ResourceWarning)
+            pid = subprocess.Popen(
+                [sys.executable, "-P", "-m", module, self.folder.path, str(self.idle_seconds)],
+                cwd=self.folder.path,
+                env=clean_environment() | {"DLTLAB_HOME": str(home())},
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            ).pid
+        state = EngineState("starting", "Starting Spark", spark.build_identity(), ProcessId.of(pid))
+        self.folder.write(state)

@@ -1,0 +1,31 @@
+"""The user's own folder for JARs and running engines."""
+
+import hashlib
+import os
+from contextlib import suppress
+from pathlib import Path
+
+import platformdirs
+
+
+def home() -> Path:
+    chosen = os.environ.get("DLTLAB_HOME")
+    return Path(chosen).absolute() if chosen else platformdirs.user_cache_path("dltlab")
+
+
+def private_folder(path: Path) -> Path:
+    path.mkdir(parents=True, exist_ok=True)
+    path.chmod(0o700)
+    return path
+
+
+def plain_alias(target: Path) -> Path:
+    """A link to `target` whose name is safe in a glob, a URI and a SQL identifier.
+
+    Spark and DuckDB take the `[2]` of `My Course [2]` as a pattern and find no files.
+    """
+    target = target.resolve()
+    link = private_folder(home() / "links") / hashlib.sha256(bytes(target)).hexdigest()[:16]
+    with suppress(FileExistsError):
+        link.symlink_to(target)
+    return link

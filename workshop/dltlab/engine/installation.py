@@ -1,0 +1,59 @@
+"""The installed pyspark, examined without importing it, and the environment it runs in."""
+
+import os
+import sys
+from importlib import metadata, util
+from pathlib import Path
+
+from dltlab.errors import DltlabError
+
+VERSIONS = {"pyspark": "4.2.0", "delta-spark": "4.4.1"}
+
+_LEFTOVERS = ("SPARK_", "PYSPARK_", "HADOOP_", "YARN_", "HIVE_", "DATABRICKS_", "CLASSPATH")
+
+
+def spark_home() -> Path:
+    """The folder of the pyspark package, once it is known to be the right one."""
+    pip = f"{sys.executable} -m pip"
+    pinned = " ".join(f"{package}=={version}" for package, version in VERSIONS.items())
+    reinstall = f"{pip} install --force-reinstall --no-deps {pinned}"
+    if _installed_version("databricks-connect"):
+        raise DltlabError(
+            "PYSPARK_CLASH",
+            "databricks-connect is installed here, and replaces pyspark with a client for "
+            "remote workspaces.",
+            f"Keep it in an environment of its own. Run `{pip} uninstall -y databricks-connect`, "
+            f"then `{reinstall}`.",
+        )
+    for package, wanted in VERSIONS.items():
+        if (found := _installed_version(package)) != wanted:
+            raise DltlabError(
+                "PYSPARK_CLASH",
+                f"dltlab needs {package} {wanted}, and found {found or 'none'}.",
+                f"Run `{reinstall}`.",
+            )
+    spec = util.find_spec("pyspark")
+    if spec is None or spec.origin is None or not Path(spec.origin).with_name("jars").is_dir():
+        raise DltlabError("PYSPARK_CLASH", "pyspark's JARs are missing.", f"Run `{reinstall}`.")
+    return Path(spec.origin).parent
+
+
+def clean_environment() -> dict[str, str]:
+    """This process's environment, less what other Spark work has left in it."""
+    kept = {key: value for key, value in os.environ.items() if not key.startswith(_LEFTOVERS)}
+    if "PYTHONPATH" in kept:
+        folders = kept["PYTHONPATH"].split(os.pathsep)
+        kept["PYTHONPATH"] = os.pathsep.join(f for f in folders if not _holds_spark(Path(f)))
+    # Databricks runs in UTC.
+    return kept | {"TZ": "UTC", "PYTHONUTF8": "1"}
+
+
+def _holds_spark(entry: Path) -> bool:
+    return entry.name.startswith(("pyspark", "py4j")) or (entry / "pyspark").is_dir()
+
+
+def _installed_version(package: str) -> str | None:
+    try:
+        return metadata.version(package)
+    except metadata.PackageNotFoundError:
+        return None

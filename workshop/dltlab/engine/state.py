@@ -1,0 +1,92 @@
+"""The files through which an engine's supervisor and its clients know of each other."""
+
+import json
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Literal
+
+from filelock import FileLock
+
+from dltlab.atomic import replace_file
+from dltlab.engine.home import private_folder
+from dltlab.engine.processes import ProcessId
+from dltlab.engine.spark import Address, release_session
+from dltlab.errors import Problem
+
+
+@dataclass(frozen=True)
+class EngineState:
+    phase: Literal["fetching", "starting", "ready", "failed"]
+    detail: str
+    identity: str
+    supervisor: ProcessId
+    server: ProcessId | None = None
+    address: Address | None = None
+    problem: Problem | None = None
+
+    def is_alive(self) -> bool:
+        processes = [self.supervisor, *([self.server] if self.server else [])]
+        return self.phase != "failed" and all(process.is_alive() for process in processes)
+
+
+class EngineFolder:
+    """Readable by its user alone, because the state holds the token."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = private_folder(path)
+        self.log = path / "engine.log"
+        self._state = path / "state.json"
+        self._leases = private_folder(path / "leases")
+        # Held to start, stop or join the engine, so that none of these meets another.
+        self.gate = FileLock(path / "gate.lock")
+
+    def read(self) -> EngineState | None:
+        try:
+            fields = json.loads(self._state.read_bytes())
+        except FileNotFoundError:
+            return None
+        nested = {
+            "supervisor": ProcessId,
+            "server": ProcessId,
+            "address": Address,
+            "problem": Problem,
+        }
+        built = {key: kind(**fields[key]) for key, kind in nested.items() if fields[key]}
+        return EngineState(**fields | built)
+
+    def write(self, state: EngineState) -> None:
+        replace_file(self._state, json.dumps(asdict(state)))
+        self._state.chmod(0o600)
+
+    def clear(self) -> None:
+        self._state.unlink(missing_ok=True)
+
+    def lease(self, session_id: str) -> None:
+        """Records that this process uses the engine, in the given Spark session."""
+        replace_file(self._leases / f"{session_id}.json", json.dumps(asdict(ProcessId.of())))
+
+    def end_lease(self, session_id: str) -> None:
+        state = self.read()
+        if state and state.phase == "ready" and state.address and state.is_alive():
+            release_session(state.address, session_id)
+        (self._leases / f"{session_id}.json").unlink(missing_ok=True)
+
+    def lease_holders(self) -> dict[str, ProcessId]:
+        holders = {}
+        for lease in self._leases.glob("*.json"):
+            with suppress(FileNotFoundError):
+                holders[lease.stem] = ProcessId(**json.loads(lease.read_bytes()))
+        return holders
+
+    def end_abandoned_leases(self) -> None:
+        for session_id, holder in self.lease_holders().items():
+            if not holder.is_alive():
+                self.end_lease(session_id)
+
+    def last_used(self) -> float:
+        """When a lease last began or ended."""
+        return self._leases.stat().st_mtime
+
+    def touch(self) -> None:
+        self._leases.touch()

@@ -1,0 +1,88 @@
+"""Errors with a stable code, a cause, a place and a next step."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+from typing import ClassVar, Literal, Self
+
+# "source": the pipeline or query is at fault. "setup": the command could not be carried out.
+Blame = Literal["source", "setup"]
+
+
+@dataclass(frozen=True)
+class Location:
+    file: str
+    line: int | None = None
+
+
+@dataclass(frozen=True)
+class Problem:
+    """An error as data, so that it can cross between processes and be stored."""
+
+    code: str
+    message: str
+    hint: str | None = None
+    file: str | None = None
+    line: int | None = None
+    blame: Blame = "source"
+
+    @property
+    def location(self) -> Location | None:
+        return Location(self.file, self.line) if self.file else None
+
+    def at(self, location: Location | None) -> Self:
+        """This problem, placed at `location` unless it already has a place."""
+        if self.file or location is None:
+            return self
+        return replace(self, file=location.file, line=location.line)
+
+
+class DltlabError(Exception):
+    """The command could not be carried out."""
+
+    blame: ClassVar[Blame] = "setup"
+    # A word that stands on the line at fault, for an error that has no place yet.
+    written: str | None = None
+
+    def __init__(
+        self, code: str, message: str, hint: str | None = None, at: Location | None = None
+    ) -> None:
+        Exception.__init__(self, f"[{code}] {message}")
+        self.problem = Problem(code, message, hint, blame=self.blame).at(at)
+
+    @property
+    def code(self) -> str:
+        return self.problem.code
+
+    def about(self, written: str) -> Self:
+        self.written = written
+        return self
+
+    @staticmethod
+    def of(problem: Problem) -> "DltlabError":
+        kind = SourceError if problem.blame == "source" else DltlabError
+        error = kind(problem.code, problem.message)
+        error.problem = problem
+        return error
+
+
+class SourceError(DltlabError):
+    """The user's pipeline or query is at fault."""
+
+    blame = "source"
+
+
+def unsupported(feature: str, hint: str | None = None, at: Location | None = None) -> SourceError:
+    return SourceError("NOT_SUPPORTED", f"dltlab does not support {feature}.", hint, at)
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str | None:
+    by_lower_case = {name.lower(): name for name in known}
+    nearest = get_close_matches(word.lower(), by_lower_case, n=3, cutoff=0.55)
+    if not nearest:
+        return None
+    return f"Did you mean {' or '.join(f'`{by_lower_case[name]}`' for name in nearest)}?"
+
+
+def quoted(names: Iterable[object]) -> str:
+    return ", ".join(f"`{name}`" for name in names)

@@ -1,0 +1,106 @@
+"""Fetching a URL: patient with a busy server, quick to give up on a missing network."""
+
+import socket
+from collections.abc import Callable
+from dataclasses import dataclass
+from threading import Thread
+from typing import BinaryIO
+from urllib.parse import urlsplit
+
+import requests
+from requests.adapters import HTTPAdapter
+from urllib3.util import Retry
+
+from dltlab.errors import DltlabError
+
+LARGEST_DOWNLOAD_BYTES = 200 * 2**20
+_CONNECT_SECONDS = 4
+_SILENCE_SECONDS = 20
+_TRANSFER_ATTEMPTS = 3
+_RETRIES = Retry(
+    total=4,
+    connect=0,
+    read=0,
+    other=0,
+    status_forcelist=(202, 429, 500, 502, 503, 504),  # 202: the file is still being prepared
+    backoff_factor=0.4,
+    retry_after_max=15,
+    raise_on_status=False,
+)
+
+# Told the bytes so far, and the total where the server gives one.
+Progress = Callable[[int, int | None], None]
+
+
+@dataclass(frozen=True)
+class Transfer:
+    # False where the server just hung up, which it also does when it fails halfway.
+    had_end_mark: bool
+
+
+def fetch(url: str, into: BinaryIO, progress: Progress = lambda done, total: None) -> Transfer:
+    with requests.Session() as session:
+        for scheme in ("http://", "https://"):
+            session.mount(scheme, HTTPAdapter(max_retries=_RETRIES))
+        for _ in range(_TRANSFER_ATTEMPTS):
+            into.seek(0)
+            into.truncate()
+            with _request(session, url) as response:
+                try:
+                    return _copy(response, into, progress)
+                except requests.RequestException:
+                    continue
+    raise _failed(url, f"the transfer stopped halfway, {_TRANSFER_ATTEMPTS} times")
+
+
+def _request(session: requests.Session, url: str) -> requests.Response:
+    try:
+        if not requests.utils.get_environ_proxies(url) and not _is_reachable(url):
+            raise requests.ConnectionError
+        response = session.get(url, stream=True, timeout=(_CONNECT_SECONDS, _SILENCE_SECONDS))
+    except requests.exceptions.SSLError as error:
+        raise _failed(url, "its certificate is not trusted; is this a login network?") from error
+    except ValueError as error:
+        raise _failed(url, "that is not a valid http or https address") from error
+    except requests.RequestException as error:
+        raise _failed(url, "the server could not be reached, or did not answer") from error
+    if response.status_code != 200:
+        response.close()
+        raise _failed(url, f"the server answered {response.status_code} {response.reason}")
+    return response
+
+
+def _is_reachable(url: str) -> bool:
+    """In a thread, because no time-out covers the look-up of a name."""
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname:
+        raise ValueError(url)
+    address = (parts.hostname, parts.port or (443 if parts.scheme == "https" else 80))
+    reached = []
+
+    def connect() -> None:
+        try:
+            socket.create_connection(address, timeout=_CONNECT_SECONDS / 2).close()
+        except OSError:
+            return
+        reached.append(True)
+
+    thread = Thread(target=connect, daemon=True)
+    thread.start()
+    thread.join(_CONNECT_SECONDS)
+    return bool(reached)
+
+
+def _copy(response: requests.Response, into: BinaryIO, progress: Progress) -> Transfer:
+    length = response.headers.get("Content-Length", "")
+    total = int(length) if length.isdigit() else None
+    for chunk in response.iter_content(2**16):
+        if max(total or 0, into.tell() + len(chunk)) > LARGEST_DOWNLOAD_BYTES:
+            raise _failed(response.url, f"it is over {LARGEST_DOWNLOAD_BYTES // 2**20} MB")
+        into.write(chunk)
+        progress(response.raw.tell() or into.tell(), total)
+    return Transfer(had_end_mark=total is not None or bool(response.raw.chunked))
+
+
+def _failed(url: str, reason: str) -> DltlabError:
+    return DltlabError("DOWNLOAD_FAILED", f"Could not download {url}: {reason}.")
