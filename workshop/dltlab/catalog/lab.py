@@ -1,0 +1,97 @@
+"""The lab: one movable folder with a user's files, volumes, tables and progress."""
+
+import os
+import tomllib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from filelock import FileLock, Timeout
+
+from dltlab.atomic import replace_file
+from dltlab.errors import DltlabError
+
+FORMAT = 1
+MARKER = "dltlab.toml"
+
+
+@dataclass(frozen=True)
+class Lab:
+    root: Path
+
+    @classmethod
+    def locate(cls, chosen: Path | None = None) -> Self:
+        """The chosen lab, else the nearest enclosing one, else `./lab`. It need not exist yet."""
+        if chosen is None and (named := os.environ.get("DLTLAB_LAB")):
+            chosen = Path(named)
+        if chosen is None:
+            here = Path.cwd()
+            enclosing = (folder for folder in [here, *here.parents] if (folder / MARKER).is_file())
+            chosen = next(enclosing, here / "lab")
+        lab = cls(chosen.expanduser().resolve())
+        if lab.exists:
+            lab._check_format()
+        return lab
+
+    @property
+    def exists(self) -> bool:
+        return (self.root / MARKER).is_file()
+
+    @property
+    def store(self) -> Path:
+        """The hidden folder: all that dltlab writes and users do not edit."""
+        return self.root / ".dltlab"
+
+    @property
+    def volumes(self) -> Path:
+        return self.root / "Volumes"
+
+    def create(self) -> Self:
+        if not self.exists:
+            self.volumes.mkdir(parents=True, exist_ok=True)
+            replace_file(self.store / ".gitignore", "*\n")
+            replace_file(self.root / MARKER, f"# This folder is a dltlab lab.\nformat = {FORMAT}\n")
+        return self
+
+    def portable(self, path: Path | str) -> str:
+        """How to store a path so that it holds when the lab moves. `root / result` undoes it."""
+        path = Path(path)
+        return str(path.relative_to(self.root) if path.is_relative_to(self.root) else path)
+
+    @contextmanager
+    def exclusive(self, activity: str, on_wait: Callable[[str], None]) -> Iterator[None]:
+        """Lets one command at a time change the lab. The others say who is busy, and wait."""
+        lock = FileLock(self.store / "busy.lock", is_singleton=True)
+        holder = self.store / "busy.txt"
+        try:
+            lock.acquire(timeout=0.2)
+        except Timeout:
+            on_wait(f"Waiting for {holder.read_text() if holder.exists() else 'another command'}")
+            lock.acquire()
+        try:
+            if lock.lock_counter == 1:
+                holder.write_text(f"{activity} (process {os.getpid()})")
+            yield
+        finally:
+            lock.release()
+
+    def _check_format(self) -> None:
+        marker = self.root / MARKER
+        try:
+            found = tomllib.loads(marker.read_text(encoding="utf-8-sig")).get("format")
+        except ValueError:
+            found = None
+        if not isinstance(found, int):
+            raise DltlabError(
+                "LAB_DAMAGED",
+                f"{marker} does not say which format this lab has.",
+                f"Make it the single line `format = {FORMAT}`.",
+            )
+        if found > FORMAT:
+            raise DltlabError(
+                "LAB_TOO_NEW",
+                f"The lab {self.root} has format {found}, and this dltlab reads up to {FORMAT}.",
+                "Upgrade dltlab.",
+            )

@@ -1,0 +1,199 @@
+"""SQL as tokens that keep their place in the text, so that it can be spliced, not regenerated."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+from sqlglot.errors import TokenError
+from sqlglot.tokenizer_core import TokenType
+from sqlglot.tokens import Tokenizer
+
+from dltlab.errors import SourceError
+
+
+class _SparkTokenizer(Tokenizer):
+    """Spark's quoting and comments. It knows no keywords, as nearly any word can be a name."""
+
+    QUOTES: ClassVar = ["'", '"']
+    IDENTIFIERS: ClassVar = ["`"]
+    STRING_ESCAPES: ClassVar = ["\\", "'", '"']
+    RAW_STRINGS: ClassVar = [(r + quote, quote) for r in "rR" for quote in "'\""]
+    STRING_ESCAPES_ALLOWED_IN_RAW_STRINGS = False
+    KEYWORDS: ClassVar = {"::": TokenType.DCOLON, "=>": TokenType.FARROW, "|>": TokenType.PIPE_GT}
+    COMMANDS: ClassVar = set()
+
+
+@dataclass(frozen=True)
+class Token:
+    kind: Literal["word", "backticked", "string", "number", "symbol", "end"]
+    value: str
+    start: int
+    end: int
+
+    @property
+    def word(self) -> str:
+        """The keyword or symbol that this could be; empty if it is quoted."""
+        return self.value.upper() if self.kind in ("word", "symbol") else ""
+
+    @property
+    def is_name(self) -> bool:
+        return self.kind in ("word", "backticked")
+
+
+class SqlSyntaxError(SourceError):
+    def __init__(self, message: str, offset: int, hint: str | None = None) -> None:
+        super().__init__("PARSE_SYNTAX_ERROR", message, hint)
+        self.offset = offset
+
+
+def tokenize(text: str) -> list[Token]:
+    tokenizer = _SparkTokenizer(dialect="hive")  # where names may begin with a digit
+    try:
+        found = tokenizer.tokenize(text)
+    except TokenError as error:
+        done = tokenizer.tokens[-1].end + 1 if tokenizer.tokens else 0
+        opening = len(text) - len(text[done:].lstrip())
+        raise SqlSyntaxError("A quote or comment is opened and never closed.", opening) from error
+    tokens: list[Token] = []
+    for token in found:
+        start, end = token.start, token.end + 1
+        if token.token_type == TokenType.IDENTIFIER:
+            tokens.append(Token("backticked", token.text, start, end))
+        elif token.token_type == TokenType.RAW_STRING or text[end - 1] in "'\"":
+            tokens.append(Token("string", token.text, start, end))
+        elif token.token_type == TokenType.NUMBER:
+            tokens.append(Token("number", token.text, start, end))
+        else:
+            is_word = text[start].isalnum() or text[start] == "_"
+            tokens.append(Token("word" if is_word else "symbol", text[start:end], start, end))
+    return tokens
+
+
+class Cursor:
+    """Reads through one statement's tokens."""
+
+    def __init__(self, text: str, tokens: Sequence[Token] | None = None) -> None:
+        self.text = text
+        self.tokens = tokenize(text) if tokens is None else tokens
+        self.position = 0
+
+    @property
+    def at_end(self) -> bool:
+        return self.position >= len(self.tokens)
+
+    def peek(self, ahead: int = 0) -> Token:
+        if 0 <= self.position + ahead < len(self.tokens):
+            return self.tokens[self.position + ahead]
+        end = self.tokens[-1].end if self.tokens else 0
+        return Token("end", "", end, end)
+
+    def next(self) -> Token:
+        self.position += 1
+        return self.peek(-1)
+
+    def sees(self, *phrases: str) -> str | None:
+        """The first of the phrases that comes next."""
+        for phrase in phrases:
+            if all(self.peek(i).word == word for i, word in enumerate(phrase.split())):
+                return phrase
+        return None
+
+    def accept(self, *phrases: str) -> str | None:
+        phrase = self.sees(*phrases)
+        self.position += len(phrase.split()) if phrase else 0
+        return phrase
+
+    def expect(self, *phrases: str) -> str:
+        if phrase := self.accept(*phrases):
+            return phrase
+        raise self.expected(" or ".join(f"`{phrase}`" for phrase in phrases))
+
+    def expect_end(self) -> None:
+        if not self.at_end:
+            raise self.expected("the end of the statement")
+
+    def name(self) -> tuple[str, ...]:
+        parts = []
+        while True:
+            if not self.peek().is_name:
+                raise self.expected("a name")
+            parts.append(self.next().value)
+            if not self.accept("."):
+                return tuple(parts)
+
+    def string(self) -> str:
+        if self.peek().kind != "string":
+            raise self.expected("text in quotes")
+        text = ""
+        while self.peek().kind == "string":  # adjacent literals are one
+            text += self.next().value
+        return text
+
+    def parenthesised(self) -> "Cursor":
+        """Steps over `( ... )` and returns a cursor on what it holds."""
+        opening = self.peek()
+        self.expect("(")
+        inner = self.until(")")
+        if not self.accept(")"):
+            raise SqlSyntaxError("This `(` is never closed.", opening.start)
+        return inner
+
+    def until(self, *phrases: str) -> "Cursor":
+        """Steps to the first of the phrases outside brackets, and returns what came before."""
+        first, depth = self.position, 0
+        while not self.at_end and not (depth <= 0 and self.sees(*phrases)):
+            if not self.skip_nested_type():
+                depth += {"(": 1, "[": 1, ")": -1, "]": -1}.get(self.next().word, 0)
+        return Cursor(self.text, self.tokens[first : self.position])
+
+    def skip_nested_type(self) -> bool:
+        """Steps over a type such as `MAP<STRING, INT>`, whose commas and colons part nothing."""
+        if not self.sees("ARRAY <", "MAP <", "STRUCT <"):
+            return False
+        depth = 0
+        for ahead in range(1, len(self.tokens) - self.position):
+            word = self.peek(ahead).word
+            depth += {"<": 1, ">": -1}.get(word, 0)
+            if depth == 0:
+                self.position += ahead + 1
+                return True
+            if word in (";", "="):
+                break
+        return False
+
+    def split(self, separator: str = ",") -> list["Cursor"]:
+        parts = []
+        while not self.at_end:
+            parts.append(self.until(separator))
+            self.accept(separator)
+        return [part for part in parts if part.tokens]
+
+    def rest(self) -> str:
+        """The text from here to the last token, exactly as it was written."""
+        text = "" if self.at_end else self.text[self.peek().start : self.tokens[-1].end]
+        self.position = len(self.tokens)
+        return text
+
+    def expected(self, what: str) -> SqlSyntaxError:
+        token = self.peek()
+        found = "nothing more" if self.at_end else f"`{self.text[token.start : token.end]}`"
+        return SqlSyntaxError(f"Expected {what}, and found {found}.", token.start)
+
+
+def split_statements(text: str) -> list[Cursor]:
+    return Cursor(text).split(";")
+
+
+@dataclass(frozen=True, order=True)
+class Edit:
+    start: int
+    end: int
+    text: str
+
+
+def splice(text: str, edits: Iterable[Edit]) -> str:
+    """Applies the edits, keeping every line where it was so that Spark's positions hold."""
+    for edit in sorted(edits, reverse=True):
+        line_breaks = "\n" * text.count("\n", edit.start, edit.end)
+        text = text[: edit.start] + edit.text + line_breaks + text[edit.end :]
+    return text

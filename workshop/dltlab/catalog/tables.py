@@ -1,0 +1,203 @@
+"""The catalog: a JSON entry per table, naming the folder that holds its Delta files.
+
+Replacing an entry is atomic, so a table can be rebuilt in a new folder and swapped in whole.
+"""
+
+import re
+import shutil
+from enum import StrEnum
+from pathlib import Path
+from uuid import uuid4
+
+from pydantic import BaseModel, ValidationError
+
+from dltlab.atomic import replace_file
+from dltlab.catalog.lab import Lab
+from dltlab.catalog.names import Namespace, TableName, split_name, valid_part
+from dltlab.engine.home import plain_alias
+from dltlab.errors import DltlabError, SourceError, did_you_mean, quoted
+
+
+class Kind(StrEnum):
+    TABLE = "table"  # made outside any pipeline
+    MATERIALIZED_VIEW = "materialized view"
+    STREAMING_TABLE = "streaming table"
+    VIEW = "view"
+    SINK = "sink"
+
+
+class Owner(BaseModel, frozen=True):
+    """The pipeline that maintains a table."""
+
+    id: str
+    name: str
+    settings_file: str | None = None
+
+    def is_other_than(self, owner: "Owner") -> bool:
+        """Loose files have no identity; a pipeline keeps its own when renamed or when moved."""
+        if self.settings_file is None or owner.settings_file is None:
+            return False
+        return self.id != owner.id and self.settings_file != owner.settings_file
+
+
+class Shape(BaseModel, frozen=True):
+    """What a definition says of its table, apart from the rows."""
+
+    comment: str | None = None
+    properties: dict[str, str] = {}
+    partition_columns: tuple[str, ...] = ()
+    declared_columns: str | None = None
+
+
+class Table(BaseModel, frozen=True):
+    name: TableName
+    kind: Kind
+    folder: str
+    shape: Shape = Shape()
+    private: bool = False
+    owner: Owner | None = None
+    # A full refresh has begun, and this table's turn has not come.
+    awaits_reset: bool = False
+    source_file: str | None = None
+    inputs: tuple[TableName, ...] = ()
+    # A digest of each version of the pipeline's source whose rows the table still holds.
+    source_versions: tuple[str, ...] = ()
+
+
+class Catalog:
+    def __init__(self, lab: Lab) -> None:
+        self.lab = lab
+        self._entries = lab.store / "catalog"
+        self._data = lab.store / "tables"
+
+    def namespaces(self) -> list[Namespace]:
+        folders = [*self._entries.glob("*/*"), *self.lab.volumes.glob("*/*")]
+        found = {Namespace(f.parent.name, f.name) for f in folders if f.is_dir()}
+        return sorted(found | {Namespace()})
+
+    def catalogs(self) -> list[str]:
+        empty = {folder.name for folder in self._entries.glob("*") if folder.is_dir()}
+        return sorted(empty | {namespace.catalog for namespace in self.namespaces()})
+
+    def create_catalog(self, name: str) -> None:
+        (self._entries / valid_part(name)).mkdir(parents=True, exist_ok=True)
+
+    def create_namespace(self, namespace: Namespace) -> None:
+        (self._entries / namespace.catalog / namespace.schema).mkdir(parents=True, exist_ok=True)
+
+    def require_namespace(self, namespace: Namespace) -> None:
+        if namespace not in self.namespaces():
+            nearest = did_you_mean(str(namespace), map(str, self.namespaces()))
+            create = f'To make it, run `dltlab sql "CREATE SCHEMA {namespace}"`.'
+            raise SourceError(
+                "SCHEMA_NOT_FOUND",
+                f"There is no schema `{namespace}`.",
+                f"{nearest} {create}" if nearest else create,
+            )
+
+    def drop_namespace(self, namespace: Namespace) -> None:
+        for table in self.tables(namespace):
+            self.drop(table)
+        for root in (self._entries, self.lab.volumes):
+            shutil.rmtree(root / namespace.catalog / namespace.schema, ignore_errors=True)
+
+    def volumes(self) -> list[TableName]:
+        folders = (folder for folder in self.lab.volumes.glob("*/*/*") if folder.is_dir())
+        return sorted(TableName(*folder.parts[-3:]) for folder in folders)
+
+    def volume_folder(self, volume: TableName) -> Path:
+        return self.lab.volumes / volume.catalog / volume.schema / volume.name
+
+    def create_volume(self, volume: TableName) -> Path:
+        self.create_namespace(volume.namespace)
+        self.volume_folder(volume).mkdir(parents=True, exist_ok=True)
+        return self.volume_folder(volume)
+
+    def tables(self, namespace: Namespace | None = None) -> list[Table]:
+        return [
+            table
+            for table in self._all_entries()
+            if self._has_commit(table) and namespace in (None, table.name.namespace)
+        ]
+
+    def get(self, name: TableName) -> Table | None:
+        entry = self.entry_file(name)
+        table = self._read(entry) if entry.is_file() else None
+        return table if table and self._has_commit(table) else None
+
+    def get_sink(self, name: TableName) -> Table | None:
+        """A sink's entry, whose folder holds checkpoints and no rows."""
+        entry = self.entry_file(sink_entry_name(name))
+        return self._read(entry) if entry.is_file() else None
+
+    def find(self, text: str, preferred: Namespace | None = None) -> Table:
+        """The table whose name ends in what a person typed."""
+        ending = "." + ".".join(split_name(text)).lower()
+        matches = [table for table in self.tables() if f".{table.name}".endswith(ending)]
+        matches = [table for table in matches if table.name.namespace == preferred] or matches
+        if len(matches) == 1:
+            return matches[0]
+        if matches:
+            names = quoted(table.name for table in matches)
+            raise DltlabError("AMBIGUOUS_TABLE", f"`{text}` could be {names}.", "Name it in full.")
+        known = sorted({table.name.name for table in self.tables()})
+        listing = f"It has {quoted(known)}." if known else "Build some with `dltlab run`."
+        raise DltlabError(
+            "TABLE_OR_VIEW_NOT_FOUND",
+            f"This lab has no table `{text}`.",
+            did_you_mean(text.split(".")[-1], known) or listing,
+        )
+
+    def put(self, table: Table) -> None:
+        replace_file(self.entry_file(table.name), table.model_dump_json(indent=2))
+
+    def drop(self, table: Table) -> None:
+        self.entry_file(table.name).unlink(missing_ok=True)
+        shutil.rmtree(self.data_folder(table), ignore_errors=True)
+
+    def remove_unreferenced_data(self) -> None:
+        """Removes replaced and half-built tables. Call it only while holding the lab."""
+        folders = list(self._data.glob("*"))
+        referenced = {table.folder for table in self._all_entries()}
+        for folder in folders:
+            if folder.name not in referenced:
+                shutil.rmtree(folder, ignore_errors=True)
+
+    def entry_file(self, name: TableName) -> Path:
+        return self._entries / name.catalog / name.schema / f"{name.name}.json"
+
+    def data_folder(self, table: Table) -> Path:
+        return self._data / table.folder
+
+    def spark_path(self, table: Table) -> Path:
+        return plain_alias(self.lab.root) / self.data_folder(table).relative_to(self.lab.root)
+
+    def _all_entries(self) -> list[Table]:
+        return [self._read(entry) for entry in sorted(self._entries.glob("*/*/*.json"))]
+
+    def _has_commit(self, table: Table) -> bool:
+        return has_commit(self.data_folder(table))
+
+    def _read(self, entry: Path) -> Table:
+        try:
+            return Table.model_validate_json(entry.read_bytes())
+        except ValidationError as error:
+            raise DltlabError(
+                "LAB_DAMAGED",
+                f"The catalog entry {entry} is damaged.",
+                "Restore it from a copy, or delete it to have the table built anew.",
+            ) from error
+
+
+def has_commit(delta_folder: Path) -> bool:
+    return any((delta_folder / "_delta_log").glob("[0-9]*.json"))
+
+
+def sink_entry_name(name: TableName) -> TableName:
+    """No table's name has a space, so a sink may share its name with the table that it fills."""
+    return TableName(name.catalog, name.schema, f"{name.name} sink")
+
+
+def new_folder(name: TableName) -> str:
+    """Never used before, so that the warm engine can hold nothing stale about it."""
+    return f"{re.sub(r'[^a-z0-9_]', '_', name.name)[:40]}-{uuid4().hex[:10]}"
