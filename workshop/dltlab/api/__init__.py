@@ -1,0 +1,1 @@
+"""What pipeline source imports, or finds among its globals."""

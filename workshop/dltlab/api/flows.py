@@ -1,0 +1,172 @@
+"""The `dlt` functions that declare flows, and that read datasets."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from pyspark.sql import DataFrame, SparkSession
+
+from dltlab.api import arguments
+from dltlab.api.arguments import checked
+from dltlab.api.decorated import Declared, expectation_on_flow, expectations_on, query_of
+from dltlab.pipeline.definitions import (
+    ChangeCapture,
+    ColumnChoice,
+    Expression,
+    FeedCapture,
+    Flow,
+    Query,
+    SnapshotCapture,
+)
+from dltlab.pipeline.locations import calling_span, function_span
+from dltlab.pipeline.registry import Registry
+from dltlab.pipeline.scopes import read_outside_query
+
+Columns = Sequence[Expression]
+
+
+@checked
+def read(name: str) -> DataFrame:
+    """All the rows of a dataset."""
+    return SparkSession.active().read.table(_readable(name))
+
+
+@checked
+def read_stream(name: str) -> DataFrame:
+    """The rows of a dataset that this flow has not seen yet."""
+    return SparkSession.active().readStream.table(_readable(name))
+
+
+@checked
+def append_flow(
+    query_function: Callable[..., Any] | None = None,
+    *,
+    target: str,
+    name: str | None = None,
+    comment: str | None = None,
+    spark_conf: Mapping[str, Any] | None = None,
+    once: bool = False,
+) -> Any:
+    """Adds a query's rows to a streaming table or a sink; with `once`, a single time."""
+    span = calling_span()
+
+    def declare(decorated: object) -> Declared:
+        query, registry = query_of(decorated, "append_flow"), Registry.active()
+        if expectations_on(query):
+            raise expectation_on_flow()
+        flow = Flow(
+            (arguments.optional_text("name", name) or getattr(query, "__name__", "")).lower(),
+            registry.qualify(arguments.text("target", target)),
+            query,
+            function_span(query) or span,
+            registry.namespace,
+            once=bool(once),
+            spark_conf=arguments.settings("spark_conf", spark_conf),
+        )
+        registry.add_flow(flow)
+        return Declared(flow.target, is_flow=True)
+
+    return declare if query_function is None else declare(query_function)
+
+
+@checked
+def create_auto_cdc_flow(
+    target: str,
+    source: str,
+    keys: Columns,
+    sequence_by: Expression,
+    where: Expression | None = None,
+    ignore_null_updates: bool | None = None,
+    apply_as_deletes: Expression | None = None,
+    apply_as_truncates: Expression | None = None,
+    column_list: Columns | None = None,
+    except_column_list: Columns | None = None,
+    stored_as_scd_type: int | str = "1",
+    track_history_column_list: Columns | None = None,
+    track_history_except_column_list: Columns | None = None,
+    flow_name: str | None = None,
+    once: bool = False,
+    ignore_null_updates_column_list: Columns | None = None,
+    ignore_null_updates_except_column_list: Columns | None = None,
+    columns_to_update: Expression | None = None,
+    name: str | None = None,
+    spark_conf: Mapping[str, Any] | None = None,
+) -> None:
+    """Applies a stream of inserts, updates and deletes to a streaming table, in sequence order."""
+    ignored = arguments.column_choice(
+        ignore_null_updates_column_list=ignore_null_updates_column_list,
+        ignore_null_updates_except_column_list=ignore_null_updates_except_column_list,
+    )
+    columns = arguments.column_choice(
+        column_list=column_list, except_column_list=except_column_list
+    )
+    tracked = arguments.column_choice(
+        track_history_column_list=track_history_column_list,
+        track_history_except_column_list=track_history_except_column_list,
+    )
+    capture = FeedCapture(
+        arguments.column_names("keys", keys),
+        arguments.scd_type(stored_as_scd_type),
+        tracked or ColumnChoice(),
+        sequence_by=arguments.expression("sequence_by", sequence_by),
+        columns=columns or ColumnChoice(),
+        deletes=arguments.optional_expression("apply_as_deletes", apply_as_deletes),
+        truncates=arguments.optional_expression("apply_as_truncates", apply_as_truncates),
+        where=arguments.optional_expression("where", where),
+        ignore_nulls_in=ignored or ColumnChoice(is_except=bool(ignore_null_updates)),
+        columns_to_update=arguments.optional_expression("columns_to_update", columns_to_update),
+    )
+    source = arguments.text("source", source)
+    conf = arguments.settings("spark_conf", spark_conf)
+    reader = read if once else read_stream
+    _add_capture(target, name or flow_name, lambda: reader(source), capture, bool(once), conf)
+
+
+@checked
+def create_auto_cdc_from_snapshot_flow(
+    target: str,
+    source: str | Callable[[Any], Any] | None = None,
+    keys: Columns = (),
+    stored_as_scd_type: int | str = "1",
+    track_history_column_list: Columns | None = None,
+    track_history_except_column_list: Columns | None = None,
+    snapshot_and_version: Callable[[Any], Any] | None = None,
+    flow_name: str | None = None,
+    name: str | None = None,
+) -> None:
+    """Finds the changes between one whole snapshot and the next, and applies them."""
+    given = source or snapshot_and_version
+    function = given if callable(given) else None
+    dataset = "" if function else arguments.text("source", given)
+    tracked = arguments.column_choice(
+        track_history_column_list=track_history_column_list,
+        track_history_except_column_list=track_history_except_column_list,
+    )
+    capture = SnapshotCapture(
+        arguments.column_names("keys", keys),
+        arguments.scd_type(stored_as_scd_type),
+        tracked or ColumnChoice(),
+        next_snapshot=function,
+    )
+    _add_capture(target, name or flow_name, lambda: read(dataset), capture, False, {})
+
+
+def _add_capture(
+    target: str,
+    name: str | None,
+    query: Query,
+    capture: ChangeCapture,
+    once: bool,
+    spark_conf: Mapping[str, str],
+) -> None:
+    registry = Registry.active()
+    table = registry.qualify(arguments.text("target", target))
+    name = (arguments.optional_text("name", name) or table.name).lower()
+    registry.add_flow(
+        Flow(name, table, query, calling_span(), registry.namespace, once, spark_conf, capture)
+    )
+
+
+def _readable(name: object) -> str:
+    if Registry.is_loading():
+        raise read_outside_query(str(name), calling_span())
+    return arguments.text("name", name)

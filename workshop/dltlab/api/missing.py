@@ -1,0 +1,19 @@
+"""The error for a name that one of our stand-ins for a Databricks module does not have."""
+
+from collections.abc import Collection
+
+from dltlab.errors import SourceError, did_you_mean, unsupported
+
+
+class MissingAttribute(SourceError, AttributeError):
+    """Also an AttributeError, so that `hasattr` works."""
+
+
+def missing_attribute(
+    owner: str, name: str, known: Collection[str], lacking: Collection[str] = ()
+) -> MissingAttribute:
+    if name in lacking:
+        problem = unsupported(f"`{owner}.{name}`").problem
+        return MissingAttribute(problem.code, problem.message).about(name)
+    message = f"`{owner}` has nothing named `{name}`."
+    return MissingAttribute("UNKNOWN_NAME", message, did_you_mean(name, known)).about(name)

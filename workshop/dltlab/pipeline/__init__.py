@@ -1,0 +1,1 @@
+"""From settings and source files to written Delta tables."""

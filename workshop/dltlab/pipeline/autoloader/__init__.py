@@ -1,0 +1,1 @@
+"""Auto Loader and `read_files`, built on Spark's own file sources."""

@@ -1,0 +1,41 @@
+"""Schema hints, which may reach into structs, arrays and maps: `a.b DATE, xs.element.id INT`."""
+
+from pyspark.sql import types as T
+from pyspark.sql.connect.session import SparkSession
+
+from dltlab.catalog.sql_tokens import Cursor
+
+Hint = tuple[tuple[str, ...], T.DataType]
+
+
+def parse_hints(text: str, spark: SparkSession) -> list[Hint]:
+    hints = []
+    for entry in Cursor(text).split():
+        path = entry.name()
+        entry.accept(":")
+        hints.append((path, spark._parse_ddl(entry.until("NOT NULL", "COMMENT").rest())))
+    return hints
+
+
+def with_hints(schema: T.StructType, hints: list[Hint]) -> T.StructType:
+    hinted: T.DataType = schema
+    for path, data_type in hints:
+        hinted = _with_hint(hinted, path, data_type)
+    assert isinstance(hinted, T.StructType)
+    return hinted
+
+
+def _with_hint(parent: T.DataType, path: tuple[str, ...], hinted: T.DataType) -> T.DataType:
+    if not path:
+        return hinted
+    step, rest = path[0].lower(), path[1:]
+    if isinstance(parent, T.MapType) and step == "key":
+        return T.MapType(_with_hint(parent.keyType, rest, hinted), parent.valueType)
+    if isinstance(parent, T.MapType) and step == "value":
+        return T.MapType(parent.keyType, _with_hint(parent.valueType, rest, hinted))
+    if isinstance(parent, T.ArrayType) and step == "element":
+        return T.ArrayType(_with_hint(parent.elementType, rest, hinted))
+    fields = {f.name.lower(): f for f in parent} if isinstance(parent, T.StructType) else {}
+    inner = fields[step].dataType if step in fields else T.StringType()
+    fields[step] = T.StructField(path[0], _with_hint(inner, rest, hinted))
+    return T.StructType(list(fields.values()))

@@ -1,0 +1,219 @@
+"""Builds the plan of one Auto Loader read."""
+
+import json
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+from pyspark.sql import types as T
+
+from dltlab.catalog.paths import StoragePath
+from dltlab.errors import SourceError
+from dltlab.pipeline.autoloader.hints import parse_hints, with_hints
+from dltlab.pipeline.autoloader.json_reader import JsonReader
+from dltlab.pipeline.autoloader.memory import FolderMemory, LoaderMemory
+from dltlab.pipeline.autoloader.options import Options
+from dltlab.pipeline.autoloader.partitions import find_partitions, partition_value
+from dltlab.pipeline.autoloader.reading import Folder, Parsed, Reader, file_path, grown
+from dltlab.pipeline.autoloader.tabular import CsvReader, ParquetReader
+from dltlab.pipeline.schemas import merged
+from dltlab.pipeline.seam.session import Seam
+from dltlab.pipeline.seam.sources import FileRead, Inline, relation_of
+from dltlab.pipeline.signals import signal
+
+_READERS: dict[str, Callable[[Folder], Reader]] = {
+    "csv": CsvReader,
+    "json": JsonReader,
+    "parquet": ParquetReader,
+}
+_FILES_SAMPLED = 1000
+_BINARY_FILE = "path STRING, modificationTime TIMESTAMP, length LONG, content BINARY"
+_FORMAT_OF_SUFFIX = {".csv": "csv", ".json": "json", ".jsonl": "json", ".parquet": "parquet"}
+
+
+@dataclass
+class AutoLoader:
+    seam: Seam
+    memory: LoaderMemory
+    flow: str
+    may_evolve: bool
+
+    def load(self, read: FileRead, *, as_stream: bool) -> Inline:
+        options = Options.checked(read.options, has_schema=read.schema is not None)
+        key = (
+            f"{self.flow} {StoragePath.parse(read.path)} {options.given.get('pathglobfilter', '')}"
+        )
+        # Only a stream remembers: a batch sees the files as they are now.
+        remembers = as_stream and self.may_evolve
+        memory = (
+            self.memory.folders.setdefault(key, FolderMemory()) if remembers else FolderMemory()
+        )
+        with self.seam.direct():
+            load = _Load(self.seam, read, options, memory, as_stream)
+            return Inline(relation_of(load.frame(key if remembers else None)))
+
+
+class _Load:
+    def __init__(
+        self, seam: Seam, read: FileRead, options: Options, memory: FolderMemory, as_stream: bool
+    ) -> None:
+        self._spark, self._read, self._memory = seam.spark, read, memory
+        self._as_stream = as_stream
+        self._path = seam.mounts.for_reading(read.path, "cloudFiles")
+        listing = self._spark.read.options(**options.for_spark).format("binaryFile")
+        listed = sorted(
+            file.replace(":///", ":/") for file in listing.load(self._path).inputFiles()
+        )
+        self._files = {f: seam.paths.local(StoragePath.parse(f, encoded=True)) for f in listed}
+        if options.format == "auto":
+            given = {**options.given, "cloudfiles.format": _guess_format(self._files, read.path)}
+            options = replace(options, given=given)
+        self._options = options
+
+    def frame(self, memory_key: str | None) -> DataFrame:
+        options, given = self._options, self._given_schema()
+        partitions = self._partitions(given)
+        in_folders = {field.name: partition_value(field) for field in partitions}
+        if options.format not in _READERS:
+            is_binary = options.format == "binaryfile"
+            schema = self._parse_ddl(_BINARY_FILE) if is_binary else given
+            rows = self._open("binaryFile" if is_binary else "text", schema, {})
+            return rows.withColumns(in_folders) if in_folders else rows
+        if given and options.mode == "none" and not options.rescue_column:
+            # With nothing to infer or rescue, Auto Loader reads as Spark does.
+            header = {"header": str(options.has_header)}
+            rows = self._open(options.format, _without(given, partitions), header)
+            return (
+                rows.withColumns(in_folders).to(merged(given, partitions)) if in_folders else rows
+            )
+
+        folder = Folder(self._spark, options, self._memory, self._files, self._open)
+        reader = _READERS[options.format](folder)
+        schema = given or with_hints(self._inferred(reader), self._hints())
+        stored = T.StructType([f for f in schema if f.name != options.rescue_column])
+        parsed = reader.parse(_without(stored, partitions))
+        values = {name: parsed.values.get(name, in_folders.get(name)) for name in stored.names}
+        values |= in_folders
+        if options.rescue_column:
+            values[options.rescue_column] = _rescued(parsed.leftovers)
+        rows = parsed.rows.filter(self._guard(parsed, memory_key))
+        return rows.select(
+            *(value.alias(name) for name, value in values.items() if value is not None)
+        )
+
+    def _open(self, format: str, schema: T.StructType | None, more: dict[str, str]) -> DataFrame:
+        given, options = self._options.given, self._options.for_spark | more
+        if self._as_stream:
+            # By default Spark forgets, or never reads, files a week older than the newest.
+            options["maxfileage"] = "100000d"
+            options["maxfilespertrigger"] = given.get("cloudfiles.maxfilespertrigger", "1000")
+        reader = (self._spark.readStream if self._as_stream else self._spark.read).format(format)
+        reader = reader.schema(schema) if schema else reader
+        rows: DataFrame = reader.options(**options).load(self._path)
+
+        modified = F.col("_metadata.file_modification_time")
+        if "modifiedafter" in given:
+            rows = rows.filter(modified > F.lit(given["modifiedafter"]).cast("timestamp"))
+        if "modifiedbefore" in given:
+            rows = rows.filter(modified < F.lit(given["modifiedbefore"]).cast("timestamp"))
+        if self._memory.ignored_files is None:
+            includes = self._options.flag("cloudFiles.includeExistingFiles", default=True)
+            self._memory.ignored_files = [] if includes or not self._as_stream else [*self._files]
+        ignored = self._memory.ignored_files
+        return rows.filter(~file_path().isin(ignored)) if ignored else rows
+
+    def _guard(self, parsed: Parsed, memory_key: str | None) -> Column:
+        """Stops the batch, before it is committed, at a row that this plan cannot read whole."""
+        facts = {"file": file_path(), "folder": F.lit(memory_key)}
+        verdict = F.when(parsed.is_unlisted, signal("new_file", **facts))
+        if self._options.mode == "addNewColumns" and memory_key:
+            verdict = verdict.when(parsed.has_new_columns, signal("new_columns", **facts))
+        elif self._options.mode == "failOnNewColumns":
+            message = F.concat(
+                file_path(), F.lit(" has a new column: "), _rescued(parsed.leftovers)
+            )
+            hint = (
+                "The mode is `failOnNewColumns`. Add the column to the schema, or remove the file."
+            )
+            refusal = signal(
+                "refusal", code=F.lit("UNKNOWN_FIELD_EXCEPTION"), message=message, hint=F.lit(hint)
+            )
+            verdict = verdict.when(parsed.has_new_columns, refusal)
+        return verdict.otherwise(True)
+
+    def _inferred(self, reader: Reader) -> T.StructType:
+        memory = self._memory
+        if memory.columns_json is None:
+            if not self._files and not self._hints():
+                raise SourceError(
+                    "CF_EMPTY_DIR_FOR_SCHEMA_INFERENCE",
+                    f"`{self._read.path}` holds no file to learn the columns from.",
+                    "Put a file there, or give the columns with `.schema(...)`.",
+                )
+            sample = list(self._files)[:_FILES_SAMPLED]
+            memory.columns_json = (reader.infer(sample) if sample else T.StructType()).json()
+        schema = T.StructType.fromJson(json.loads(memory.columns_json))
+        if file := memory.file_with_new_columns:
+            memory.columns_json = grown(schema, reader.infer([file])).json()
+            memory.file_with_new_columns = None
+        return T.StructType.fromJson(json.loads(memory.columns_json))
+
+    def _partitions(self, given: T.StructType | None) -> T.StructType:
+        memory = self._memory
+        if memory.partitions_json is None and self._files:
+            depth = str(StoragePath.parse(self._read.path).before_glob()).rstrip("/").count("/") + 1
+            infers = self._options.flag("cloudFiles.inferColumnTypes", default=False)
+            memory.partitions_json = find_partitions(
+                [*self._files], depth, infer_types=infers
+            ).json()
+        found = T.StructType.fromJson(json.loads(memory.partitions_json or T.StructType().json()))
+        listed = self._options.given.get("cloudfiles.partitioncolumns")
+        names = (
+            found.names if listed is None else [n.strip() for n in listed.split(",") if n.strip()]
+        )
+        if given and listed is None:
+            names = [name for name in names if name.lower() in map(str.lower, given.names)]
+        typed = {f.name.lower(): f for f in [*found, *(given or with_hints(found, self._hints()))]}
+        return T.StructType([typed.get(n.lower(), T.StructField(n, T.StringType())) for n in names])
+
+    def _hints(self) -> list[tuple[tuple[str, ...], T.DataType]]:
+        return parse_hints(self._options.given.get("cloudfiles.schemahints", ""), self._spark)
+
+    def _given_schema(self) -> T.StructType | None:
+        text = self._read.schema
+        if text is None:
+            return None
+        is_json = text.lstrip().startswith("{")
+        schema = T.StructType.fromJson(json.loads(text)) if is_json else self._parse_ddl(text)
+        return merged(schema, T.StructType())
+
+    def _parse_ddl(self, text: str) -> T.StructType:
+        schema = self._spark._parse_ddl(text)
+        assert isinstance(schema, T.StructType)
+        return schema
+
+
+def _without(schema: T.StructType, removed: T.StructType) -> T.StructType:
+    names = {name.lower() for name in removed.names}
+    return T.StructType([field for field in schema if field.name.lower() not in names])
+
+
+def _rescued(leftovers: Column) -> Column:
+    source = F.create_map(F.lit("_file_path"), file_path().cast("variant"))
+    own = F.map_filter(leftovers, lambda key, _: key != "_file_path")
+    return F.when(F.size(leftovers) > 0, F.to_json(F.map_concat(own, source)))
+
+
+def _guess_format(files: dict[str, Path], path: str) -> str:
+    suffixes = (suffix.lower() for file in files.values() for suffix in file.suffixes)
+    formats = Counter(_FORMAT_OF_SUFFIX[s] for s in suffixes if s in _FORMAT_OF_SUFFIX)
+    if len(formats) != 1:
+        raise SourceError(
+            "CF_MISSING_FORMAT",
+            f"The names of the files in `{path}` do not tell their format.",
+            "Add `format => 'csv'`, or the format that they have.",
+        )
+    return next(iter(formats))

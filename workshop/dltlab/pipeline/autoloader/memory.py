@@ -1,0 +1,48 @@
+"""What Auto Loader has learnt about a table's source folders."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from pydantic import BaseModel, PrivateAttr
+from pyspark.errors import PySparkException
+
+from dltlab.errors import SourceError
+from dltlab.pipeline.signals import read_signal
+
+
+class FilesChanged(BaseException):
+    """A stream met a file or column that it was not built for. Built again, it goes on."""
+
+
+class FolderMemory(BaseModel):
+    # Schemas are in Spark's JSON form.
+    columns_json: str | None = None
+    partitions_json: str | None = None
+    # The schema of each distinct header or footer, so that Spark reads each only once.
+    layouts: dict[str, str] = {}
+    ignored_files: list[str] | None = None
+    file_with_new_columns: str | None = None
+
+
+class LoaderMemory(BaseModel):
+    folders: dict[str, FolderMemory] = {}
+    _restarts: set[str] = PrivateAttr(default_factory=set)
+
+    @contextmanager
+    def noticing_changes(self) -> Iterator[None]:
+        try:
+            yield
+        except PySparkException as error:
+            facts = read_signal(error)
+            if facts is None or facts["kind"] not in ("new_columns", "new_file"):
+                raise
+            if str(facts) in self._restarts:
+                raise SourceError(
+                    "AUTO_LOADER_STUCK",
+                    f"Auto Loader cannot work out the columns of {facts['file']}.",
+                    "Look at that file, or set `cloudFiles.schemaEvolutionMode` to `rescue`.",
+                ) from None
+            self._restarts.add(str(facts))
+            if facts["kind"] == "new_columns":
+                self.folders[facts["folder"]].file_with_new_columns = facts["file"]
+            raise FilesChanged from None

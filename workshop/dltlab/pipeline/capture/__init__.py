@@ -1,0 +1,1 @@
+"""Change data capture: change feeds and snapshots, kept as SCD type 1 or 2."""

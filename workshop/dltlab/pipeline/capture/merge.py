@@ -1,0 +1,60 @@
+"""Brings a change-capture target in line with computed rows, in one Delta commit."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from uuid import uuid4
+
+from pyspark.sql import DataFrame, Observation
+from pyspark.sql import functions as F
+
+from dltlab.catalog.names import backticked
+from dltlab.pipeline.capture.columns import comparable
+
+# On each computed row: whether the target should hold it, or should not.
+PRESENT = "__present"
+
+
+@dataclass(frozen=True)
+class Merged:
+    upserted: int = 0
+    deleted: int = 0
+
+
+def delta_version(path: str | Path) -> int:
+    """-1 where there is no table yet."""
+    commits = (Path(path) / "_delta_log").glob("[0-9]*.json")
+    return max((int(commit.name.split(".")[0]) for commit in commits), default=-1)
+
+
+def merge(rows: DataFrame, path: str, identity: Sequence[str], within: str = "TRUE") -> Merged:
+    """Safe to repeat. `within` is a condition on `target` that lets Delta skip files."""
+    if delta_version(path) == 0:  # only created so far
+        observation = Observation()
+        present = rows.filter(PRESENT).drop(PRESENT)
+        present.observe(observation, F.count("*").alias("n")).write.save(path, "delta", "append")
+        return Merged(upserted=observation.get.get("n", 0))
+
+    fields = [field for field in rows.schema if field.name != PRESENT]
+    names = [backticked(field.name) for field in fields]
+    matches = [f"target.{name} <=> source.{name}" for name in map(backticked, identity)]
+    same = [
+        f"{comparable(f'target.{name}', field.dataType)} <=> "
+        f"{comparable(f'source.{name}', field.dataType)}"
+        for name, field in zip(names, fields, strict=True)
+    ]
+    view, spark = f"changes_{uuid4().hex}", rows.sparkSession
+    rows.createTempView(view)
+    [counts] = spark.sql(
+        f"""
+        MERGE INTO delta.{backticked(path)} AS target USING {view} AS source
+        ON {" AND ".join([*matches, f"({within})"])}
+        WHEN MATCHED AND NOT source.{PRESENT} THEN DELETE
+        WHEN MATCHED AND NOT ({" AND ".join(same)})
+          THEN UPDATE SET {", ".join(f"{name} = source.{name}" for name in names)}
+        WHEN NOT MATCHED AND source.{PRESENT}
+          THEN INSERT ({", ".join(names)}) VALUES ({", ".join(f"source.{name}" for name in names)})
+        """
+    ).collect()
+    spark.catalog.dropTempView(view)
+    return Merged(counts.num_inserted_rows + counts.num_updated_rows, counts.num_deleted_rows)

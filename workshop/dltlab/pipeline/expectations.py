@@ -1,0 +1,166 @@
+"""Expectations as DataFrame steps: judge each row, count, fail, then drop."""
+
+from collections.abc import Mapping, Sequence
+from functools import reduce
+from operator import and_
+from typing import Any
+
+from pyspark.errors import PySparkException
+from pyspark.sql import Column, DataFrame, Observation
+from pyspark.sql import functions as F
+
+from dltlab.catalog.names import TableName
+from dltlab.catalog.sql_tokens import Cursor
+from dltlab.errors import SourceError
+from dltlab.pipeline.definitions import Dataset, Expectation, Expression
+from dltlab.pipeline.diagnosis import diagnosed
+from dltlab.pipeline.events import Action, Counted, Rule, RuleCount
+from dltlab.pipeline.schemas import column
+from dltlab.pipeline.seam.sources import relation_of
+from dltlab.pipeline.signals import record_text, signal
+
+
+def as_column(expression: Expression) -> Column:
+    return F.expr(expression) if isinstance(expression, str) else expression
+
+
+def describe(expectation: Expectation) -> Rule:
+    condition = expectation.condition
+    text = condition if isinstance(condition, str) else repr(condition)[len("Column<'") : -2]
+    return Rule(name=expectation.name, action=expectation.action, condition=text)
+
+
+class Rules:
+    """One dataset's expectations."""
+
+    def __init__(self, dataset: Dataset) -> None:
+        self._dataset = dataset
+        self._by_flag = {f"__rule_{i}": rule for i, rule in enumerate(dataset.expectations)}
+
+    def check(self, frame: DataFrame) -> None:
+        """Refuses a rule that Databricks would refuse, or that does not fit these columns."""
+        for rule in self._by_flag.values():
+            with diagnosed(rule.span, f"In the expectation `{rule.name}`: "):
+                _check_form(rule, frame)
+        try:
+            if self._by_flag:
+                _analyse(frame, list(self._by_flag.values()))
+        except PySparkException:
+            for rule in self._by_flag.values():
+                with diagnosed(rule.span, f"In the expectation `{rule.name}`: "):
+                    _analyse(frame, [rule])
+            raise
+
+    def enforce(
+        self, frame: DataFrame, columns: Sequence[str], observer: Observation | str | None
+    ) -> DataFrame:
+        """The rows to write. Put it directly under the write, or counts come out wrong."""
+        judged = self._judged(frame)
+        if observer is not None:
+            judged = judged.observe(observer, *self._measures())
+        if not self._by_flag:
+            return judged
+        violation = signal(
+            "expectation",
+            dataset=F.lit(self._dataset.name.name),
+            rules=self._broken("fail"),
+            record=record_text(*map(column, columns)),
+        )
+        # One expression, so that the optimiser cannot drop a row before it has failed.
+        verdict = F.when(~self._all_pass("fail"), violation).otherwise(self._all_pass("drop"))
+        return judged.filter(verdict).drop(*self._by_flag)
+
+    def without_dropped(self, frame: DataFrame) -> DataFrame:
+        return self._judged(frame).filter(self._all_pass("drop")).drop(*self._by_flag)
+
+    def with_verdicts(self, frame: DataFrame) -> DataFrame:
+        """Every row, with the names of the rules that it breaks and whether it would be kept."""
+        broken = [F.when(~F.col(flag), F.lit(rule.name)) for flag, rule in self._by_flag.items()]
+        verdicts = {
+            "__broken": F.array_compact(F.array(*broken)).cast("array<string>"),
+            "__kept": self._all_pass("drop"),
+        }
+        return self._judged(frame).withColumns(verdicts).drop(*self._by_flag)
+
+    def named(self, values: Sequence[int]) -> dict[str, int]:
+        """A stream's progress gives the measures by position."""
+        return dict(zip(["rows", "kept", "warned", *self._by_flag], values, strict=True))
+
+    def counted(
+        self, measured: Sequence[Mapping[str, Any]], flow: str, reader: TableName | None = None
+    ) -> Counted:
+        def total(measure: str) -> int:
+            return sum(batch.get(measure) or 0 for batch in measured)
+
+        return Counted(
+            dataset=self._dataset.name,
+            flow=flow,
+            reader=reader,
+            written=total("kept"),
+            dropped=total("rows") - total("kept"),
+            warned=total("warned"),
+            rules=tuple(
+                RuleCount(name=rule.name, passed=total(flag), failed=total("rows") - total(flag))
+                for flag, rule in self._by_flag.items()
+            ),
+        )
+
+    def _judged(self, frame: DataFrame) -> DataFrame:
+        # Only TRUE passes: a rule that gives NULL is violated.
+        flags = {
+            flag: F.coalesce(as_column(rule.condition), F.lit(False))
+            for flag, rule in self._by_flag.items()
+        }
+        return frame.withColumns(flags) if flags else frame
+
+    def _measures(self) -> list[Column]:
+        return [
+            F.count(F.lit(1)).alias("rows"),
+            F.count_if(self._all_pass("drop")).alias("kept"),
+            F.count_if(~self._all_pass("warn")).alias("warned"),
+            *(F.count_if(flag).alias(flag) for flag in self._by_flag),
+        ]
+
+    def _all_pass(self, action: Action) -> Column:
+        flags = [F.col(flag) for flag, rule in self._by_flag.items() if rule.action == action]
+        return reduce(and_, flags, F.lit(True))
+
+    def _broken(self, action: Action) -> Column:
+        def facts(rule: Expectation) -> Column:
+            known = {"name": rule.name, "condition": describe(rule).condition}
+            return F.struct(
+                *(F.lit(value).alias(key) for key, value in known.items()),
+                F.lit(rule.span.file).alias("file"),
+                F.lit(rule.span.first).alias("line"),
+            )
+
+        broken = [
+            F.when(~F.col(flag), facts(rule))
+            for flag, rule in self._by_flag.items()
+            if rule.action == action
+        ]
+        return F.array_compact(F.array(*broken))
+
+
+def _analyse(frame: DataFrame, rules: list[Expectation]) -> None:
+    conditions = [as_column(rule.condition) for rule in rules]
+    # A filter refuses aggregates and all but booleans; a projection, columns that were dropped.
+    checked = reduce(lambda rows, condition: rows.filter(condition), conditions, frame).select(
+        *conditions
+    )
+    _ = checked.schema
+
+
+def _check_form(rule: Expectation, frame: DataFrame) -> None:
+    if isinstance(rule.condition, str):
+        has_subquery = any(token.word == "SELECT" for token in Cursor(rule.condition).tokens)
+        has_udf = False
+    else:
+        plan = str(relation_of(frame.sparkSession.range(0).filter(rule.condition)))
+        has_subquery, has_udf = "subquery_expression {" in plan, "python_udf {" in plan
+    if has_subquery or has_udf:
+        raise SourceError(
+            "INVALID_EXPECTATION",
+            f"a rule cannot use a {'subquery' if has_subquery else 'Python function'}.",
+            "Compute the value as a column in the query, and test that column in the rule.",
+        )

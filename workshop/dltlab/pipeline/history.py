@@ -1,0 +1,45 @@
+"""The lab's past updates: a file of events for each, appended to as they happen."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from dltlab.catalog.lab import Lab
+from dltlab.catalog.names import TableName
+from dltlab.pipeline.events import EVENT, Event, UpdateStarted
+from dltlab.pipeline.results import UpdateResult
+
+
+class History:
+    def __init__(self, lab: Lab) -> None:
+        self._folder = lab.store / "updates"
+
+    @contextmanager
+    def recording(self, start: UpdateStarted) -> Iterator[Callable[[Event], None]]:
+        self._folder.mkdir(parents=True, exist_ok=True)
+        # Numbered, not dated: a clock can be set back.
+        number = int(self.files()[-1].stem.split("-")[0]) + 1 if self.files() else 1
+        with (self._folder / f"{number:08d}-{start.update_id}.jsonl").open("ab", 0) as log:
+
+            def record(event: Event) -> None:
+                log.write(EVENT.dump_json(event) + b"\n")
+
+            yield record
+
+    def files(self) -> list[Path]:
+        return sorted(self._folder.glob("*.jsonl"))
+
+    def files_mentioning(self, tables: set[TableName]) -> list[Path]:
+        return [f for f in self.files() if tables & UpdateResult.of(read_events(f)).datasets.keys()]
+
+    def newest_first(self) -> Iterator[UpdateResult]:
+        return (UpdateResult.of(read_events(file)) for file in reversed(self.files()))
+
+
+def read_events(file: Path) -> Iterator[Event]:
+    with file.open("rb") as log:
+        for line in log:
+            with suppress(ValidationError):  # a killed command's last line may be torn
+                yield EVENT.validate_json(line)

@@ -1,0 +1,211 @@
+"""Collects a pipeline's definitions as its source files run."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from dltlab.catalog.names import Namespace, TableName, split_name
+from dltlab.catalog.tables import Kind
+from dltlab.errors import SourceError, did_you_mean
+from dltlab.pipeline.definitions import Dataset, Expectation, Flow, Query
+from dltlab.pipeline.locations import Span, function_span
+from dltlab.pipeline.settings import Pipeline
+
+
+class Registry:
+    # Not a context variable: source may declare datasets from threads of its own.
+    _active: "Registry | None" = None
+
+    def __init__(self, pipeline: Pipeline, current_namespace: Callable[[], Namespace]) -> None:
+        self.pipeline = pipeline
+        self.datasets: dict[TableName, Dataset] = {}
+        self.flows: list[Flow] = []
+        # Made by a decorator, and not yet part of a dataset.
+        self.loose_expectations: set[Expectation] = set()
+        self._current_namespace = current_namespace
+
+    @classmethod
+    def active(cls) -> "Registry":
+        if cls._active is None:
+            raise SourceError(
+                "DEFINITION_INSIDE_QUERY",
+                "Datasets and flows are declared while the source files load, and no later.",
+                "Move this declaration out of the query function.",
+            )
+        return cls._active
+
+    @classmethod
+    def is_loading(cls) -> bool:
+        return cls._active is not None
+
+    @contextmanager
+    def collecting(self) -> Iterator[None]:
+        Registry._active = self
+        try:
+            yield
+        finally:
+            Registry._active = None
+
+    def qualify(self, name: str, kind: Kind | None = None) -> TableName:
+        parts = split_name(name)
+        if kind in (Kind.VIEW, Kind.SINK):
+            full_name = self.pipeline.namespace.qualify(parts)
+            if len(parts) > 1 and parts[0].lower() != "live":
+                raise SourceError(
+                    "MULTIPART_NAME_NOT_SUPPORTED",
+                    f"A {kind} belongs to no schema, so its name cannot be `{name}`.",
+                    f"Name it `{parts[-1]}`.",
+                )
+            return full_name
+        return self._current_namespace().qualify(parts)
+
+    def add_dataset(self, dataset: Dataset, query: Query | None = None) -> None:
+        if first := self.datasets.get(dataset.name):
+            hint = "Rename or remove one of them."
+            if first.span == dataset.span:
+                hint = "In a loop, give each dataset a `name=` of its own."
+            raise SourceError(
+                "DUPLICATE_DATASET",
+                f"Cannot redefine the dataset `{self.short(dataset.name)}`: "
+                f"{_where(first.span)} defines it already.",
+                hint,
+                dataset.span.location,
+            )
+        self.datasets[dataset.name] = replace(dataset, expectations=())
+        self.add_expectations(dataset.name, dataset.expectations)
+        if query:
+            span = function_span(query) or dataset.span
+            self.add_flow(Flow(dataset.name.name, dataset.name, query, span, self.namespace))
+
+    def add_expectations(self, name: TableName, added: tuple[Expectation, ...]) -> None:
+        dataset = self.datasets[name]
+        expectations = (*added, *dataset.expectations)
+        for position, expectation in enumerate(expectations):
+            if expectation.name in (earlier.name for earlier in expectations[:position]):
+                raise SourceError(
+                    "DUPLICATE_EXPECTATION",
+                    f"`{self.short(name)}` has two expectations named `{expectation.name}`.",
+                    "Give each its own name.",
+                    expectation.span.location,
+                )
+        self.datasets[name] = replace(dataset, expectations=expectations)
+        self.loose_expectations -= set(added)
+
+    def add_flow(self, flow: Flow) -> None:
+        if flow.capture and (contradiction := flow.capture.contradiction()):
+            raise SourceError("INVALID_ARGUMENT", contradiction, at=flow.span.location)
+        for other in self.flows:
+            # A flow is named in its target's schema, as a table's own flow is.
+            if (other.name, other.target.namespace) == (flow.name, flow.target.namespace):
+                raise SourceError(
+                    "DUPLICATE_FLOW",
+                    f"There are two flows named `{flow.name}`; {_where(other.span)} has the other.",
+                    "Give each its own `name=`. A flow's checkpoint is kept under its name.",
+                    flow.span.location,
+                )
+        self.flows.append(flow)
+
+    @property
+    def namespace(self) -> Namespace:
+        return self._current_namespace()
+
+    def find(self, parts: tuple[str, ...], namespace: Namespace) -> Dataset | None:
+        """The dataset that a name in a query means. A view hides a table."""
+        view = self.datasets.get(self.pipeline.namespace.qualify(parts))
+        if view and view.is_view and (len(parts) == 1 or parts[0].lower() == "live"):
+            return view
+        dataset = self.datasets.get(namespace.qualify(parts))
+        return None if dataset is None or dataset.kind in (Kind.VIEW, Kind.SINK) else dataset
+
+    def flows_into(self, name: TableName) -> list[Flow]:
+        return [flow for flow in self.flows if flow.target == name]
+
+    def short(self, name: TableName) -> str:
+        return self.pipeline.namespace.shorten(name)
+
+    def names(self) -> list[str]:
+        return [self.short(name) for name in self.datasets]
+
+    def check(self) -> None:
+        """Refuses what can be seen to be wrong without running a query."""
+        for flow in self.flows:
+            self._check_flow(flow)
+        for dataset in self.datasets.values():
+            self.check_dataset(dataset)
+        if all(dataset.is_view for dataset in self.datasets.values()):
+            raise SourceError(
+                "RUN_EMPTY_PIPELINE",
+                "The pipeline defines no table.",
+                "Put `@dlt.table` above a function that returns a DataFrame, and see that its "
+                "file is among the pipeline's sources.",
+            )
+
+    def _check_flow(self, flow: Flow) -> None:
+        target, at = self.datasets.get(flow.target), flow.span.location
+        name = self.short(flow.target)
+        if target is None:
+            declare = f'Declare it with `dlt.create_streaming_table("{name}")`.'
+            raise SourceError(
+                "STREAMING_TARGET_NOT_DEFINED",
+                f"The flow `{flow.name}` writes to `{name}`, which the pipeline does not define.",
+                " ".join(filter(None, [did_you_mean(name, self.names()), declare])),
+                at,
+            )
+        siblings = self.flows_into(flow.target)
+        if flow.capture and target.kind != Kind.STREAMING_TABLE:
+            raise SourceError(
+                "INVALID_CDC_TARGET",
+                f"Change capture cannot write to `{name}`, which is not a plain streaming table.",
+                "Declare the target with `dlt.create_streaming_table`, and give it no query.",
+                at,
+            )
+        if len(siblings) > 1 and target.kind in (Kind.VIEW, Kind.MATERIALIZED_VIEW):
+            raise SourceError(
+                "INVALID_FLOW_TARGET",
+                f"`{name}` is a {target.kind}, so no other flow can write to it.",
+                "Make it a streaming table, or `union` the sources in its query.",
+                siblings[-1].span.location,
+            )
+        if type(flow.capture) is not type(siblings[0].capture):
+            raise SourceError(
+                "MIXED_FLOW_TYPES",
+                f"The flows `{siblings[0].name}` and `{flow.name}` write `{name}` in different "
+                "ways. Appends, change feeds and snapshots cannot share a target.",
+                "Give each a table of its own.",
+                at,
+            )
+        if flow.capture and self.pipeline.edition == "CORE":
+            raise _beyond_edition("Change capture", "PRO", self.pipeline, flow.span)
+
+    def check_dataset(self, dataset: Dataset) -> None:
+        if not self.flows_into(dataset.name):
+            raise SourceError(
+                "PIPELINE_DATASET_WITHOUT_FLOW",
+                f"No flow writes to `{self.short(dataset.name)}`.",
+                "Add an `append_flow` or `create_auto_cdc_flow` with it as the target.",
+                dataset.span.location,
+            )
+        if dataset.expectations and self.pipeline.edition != "ADVANCED":
+            span = dataset.expectations[0].span
+            raise _beyond_edition("An expectation", "ADVANCED", self.pipeline, span)
+        if dataset.path and self.pipeline.uses_unity_catalog:
+            raise SourceError(
+                "PATH_WITH_UNITY_CATALOG",
+                "A pipeline that has a `catalog` cannot choose where a table is stored.",
+                "Remove the path.",
+                dataset.span.location,
+            )
+
+
+def _beyond_edition(feature: str, edition: str, pipeline: Pipeline, span: Span) -> SourceError:
+    return SourceError(
+        "FEATURE_NOT_IN_EDITION",
+        f"{feature} needs the {edition} edition, and the pipeline's is {pipeline.edition}.",
+        f'Set "edition": "{edition}" in the settings.',
+        span.location,
+    )
+
+
+def _where(span: Span) -> str:
+    return f"line {span.location.line} of {Path(span.location.file).name}"

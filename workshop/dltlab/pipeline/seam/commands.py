@@ -1,0 +1,217 @@
+"""Commands on their way to Spark: SQL statements, temporary views and writes."""
+
+from collections.abc import Callable
+
+from pyspark.sql.connect.proto import Command, Relation, WriteOperation
+
+from dltlab.catalog.names import backticked, split_name
+from dltlab.catalog.sql_tokens import Cursor, split_statements
+from dltlab.catalog.statements import CatalogStatements
+from dltlab.errors import SourceError, unsupported
+from dltlab.pipeline.seam.binding import TempView
+from dltlab.pipeline.seam.catalog_calls import values_query
+from dltlab.pipeline.seam.lookup import find_target
+from dltlab.pipeline.seam.mounts import Mounts
+from dltlab.pipeline.seam.sources import Scope
+from dltlab.pipeline.seam.sql_reads import is_query
+from dltlab.pipeline.seam.table_functions import arguments
+
+_ALLOWED_IN_PIPELINES = ("DESCRIBE", "DESC", "SHOW", "USE", "EXPLAIN")
+_LEFT_TO_SPARK = (
+    *("CREATE TABLE", "CREATE OR REPLACE TABLE", "REPLACE TABLE", "ALTER TABLE", "TRUNCATE"),
+    *("INSERT", "MERGE", "UPDATE", "DELETE", "WITH", "FROM", "RESTORE", "OPTIMIZE", "VACUUM"),
+    *("DESCRIBE", "DESC", "EXPLAIN", "SET", "RESET", "DECLARE", "SHOW TBLPROPERTIES"),
+    *("SHOW COLUMNS", "SHOW FUNCTIONS", "CREATE TEMPORARY FUNCTION"),
+    "CREATE OR REPLACE TEMPORARY FUNCTION",
+)
+_CREATES_TEMP_VIEW = [
+    f"CREATE {replace} {temporary} VIEW"
+    for replace in ("OR REPLACE", "")
+    for temporary in ("TEMP", "TEMPORARY")
+]
+_OTHER_STATEMENTS = (
+    *("CREATE", "ALTER", "DROP", "SHOW", "CACHE", "UNCACHE", "GRANT", "REVOKE", "COPY", "ADD"),
+    *("ANALYZE", "COMMENT", "REFRESH", "CONVERT", "EXECUTE", "BEGIN", "LIST", "LOAD", "CALL"),
+)
+_NO_OPERATION = "DROP VIEW IF EXISTS dltlab_scratch"
+
+
+class Commands:
+    def __init__(
+        self,
+        statements: CatalogStatements,
+        mounts: Mounts,
+        temp_views: dict[str, TempView],
+        bind: Callable[[Relation], None],
+    ) -> None:
+        self._statements = statements
+        self._mounts = mounts
+        self._temp_views = temp_views
+        self._bind = bind
+
+    def rewrite(self, command: Command, scope: Scope) -> None:
+        kind = command.WhichOneof("command_type") or ""
+        if kind == "sql_command":
+            self._sql(command, scope)
+        elif kind == "create_dataframe_view":
+            view = command.create_dataframe_view
+            name = f"global_temp.{view.name}" if view.is_global else view.name
+            self._create_temp_view(command, name, view.input, may_replace=view.replace)
+        elif kind.startswith(("write_", "merge_")) and not scope.may_write:
+            raise SourceError(
+                "WRITE_IN_PIPELINE",
+                "Pipeline source must not write data by itself.",
+                "Return the DataFrame from a `@dlt.table` function, and the pipeline writes it. "
+                "Run a set-up script with `dltlab exec`.",
+            )
+        elif kind == "write_operation":
+            self._write(command.write_operation)
+        elif kind == "write_stream_operation_start":
+            self._write_stream(command)
+        elif kind in ("write_operation_v2", "merge_into_table_command"):
+            method = "writeTo" if kind == "write_operation_v2" else "mergeInto"
+            raise unsupported(f"`DataFrame.{method}`", "Use `saveAsTable`, or SQL.")
+
+    def _sql(self, command: Command, scope: Scope) -> None:
+        relation = command.sql_command.input
+        node = relation.sql if relation.HasField("sql") else relation.with_relations.root.sql
+        statements = split_statements(node.query)
+        if len(statements) != 1:
+            return  # Spark words the complaint
+        sql = statements[0]
+        if is_query(sql):
+            self._analyse_only(command, relation)
+        elif opening := sql.accept(*_CREATES_TEMP_VIEW):
+            name, query = _temp_view_definition(sql)
+            self._create_temp_view(command, name, query, may_replace="REPLACE" in opening)
+        elif not sql.sees(*_LEFT_TO_SPARK, *_OTHER_STATEMENTS, "USE"):
+            return  # likewise
+        elif not scope.may_write and not sql.sees(*_ALLOWED_IN_PIPELINES):
+            raise SourceError(
+                "UNSUPPORTED_SPARK_SQL_COMMAND",
+                f"In a pipeline `spark.sql` only reads: Databricks refuses `{_opening(sql)}`.",
+                "Run the statement beforehand with `dltlab sql`, or its file with `dltlab exec`.",
+            )
+        elif self._statements.handles(sql):
+            answer = self._statements.run(sql)
+            query_text = values_query(answer.columns, answer.rows) if answer.columns else None
+            relation.sql.query = query_text or _NO_OPERATION
+        elif sql.accept("DROP VIEW"):
+            may_lack, name = sql.accept("IF EXISTS"), ".".join(sql.name())
+            if self._temp_views.pop(name.lower(), None) or may_lack:
+                relation.sql.query = _NO_OPERATION
+        elif sql.sees(*_LEFT_TO_SPARK):
+            _check_table_creation(sql)
+            self._bind(relation)
+        else:
+            raise unsupported(f"`{_opening(sql)}` here")
+
+    def _analyse_only(self, command: Command, relation: Relation) -> None:
+        """Has Spark report any mistake, and return nothing.
+
+        Given a query, Spark returns the bound plan, and the frame would keep its stand-ins.
+        Without one the frame keeps the names, which are bound anew at each use.
+        """
+        bound = Relation()
+        bound.CopyFrom(relation)
+        self._bind(bound)
+        view = command.create_dataframe_view
+        view.name, view.replace, view.is_global = "dltlab_scratch", True, False
+        view.input.CopyFrom(bound)
+
+    def _create_temp_view(
+        self, command: Command, name: str, query: Relation, *, may_replace: bool
+    ) -> None:
+        name = ".".join(split_name(name)).lower()
+        if name in self._temp_views and not may_replace:
+            raise SourceError(
+                "TEMP_TABLE_OR_VIEW_ALREADY_EXISTS",
+                f"The temporary view `{name}` already exists.",
+                "Query functions run more than once, so use `createOrReplaceTempView`.",
+            )
+        view = TempView(Relation(), dict(self._temp_views))
+        view.relation.CopyFrom(query)
+        self._analyse_only(command, query)
+        self._temp_views[name] = view
+
+    def _write(self, write: WriteOperation) -> None:
+        self._bind(write.input)
+        path_keys = [key for key in write.options if key.lower() == "path"]
+        if write.HasField("table"):
+            if path_keys or write.source.lower() not in ("", "delta"):
+                raise unsupported("tables with a path or format of their own", "Leave both out.")
+            if write.table.save_method == write.table.TABLE_SAVE_METHOD_INSERT_INTO:
+                raise unsupported("`insertInto`", 'Use `mode("append").saveAsTable(...)`.')
+            write.path = self._table_path(write.table.table_name)
+        elif path_keys or write.path:
+            given = write.options.pop(path_keys[0]) if path_keys else write.path
+            write.path = self._mounts.for_writing(given)
+        elif write.source != "noop":
+            raise unsupported(f"writing to `{write.source}`")
+
+    def _write_stream(self, command: Command) -> None:
+        write = command.write_stream_operation_start
+        if write.HasField("foreach_batch") or write.HasField("foreach_writer"):
+            raise unsupported("`foreachBatch` and `foreach`", "Write the stream to a table.")
+        self._bind(write.input)
+        for key in write.options:
+            if key.lower() in ("path", "checkpointlocation"):
+                write.options[key] = self._mounts.for_writing(write.options[key])
+        if write.table_name:
+            write.path, write.format = self._table_path(write.table_name), "delta"
+        elif write.path:
+            write.path = self._mounts.for_writing(write.path)
+        elif not any(key.lower() == "path" for key in write.options):
+            raise unsupported(f"streaming to `{write.format}` outside a pipeline")
+
+    def _table_path(self, name: str) -> str:
+        full_name = self._statements.namespace.qualify(split_name(name))
+        return str(find_target(full_name, self._statements.catalog, may_create=True))
+
+
+def _opening(sql: Cursor) -> str:
+    is_two_words = sql.sees("CREATE", "ALTER", "DROP", "SHOW", "COPY", "CACHE", "INSERT", "MERGE")
+    count = 4 if sql.sees("CREATE OR") else 2 if is_two_words else 1
+    return " ".join(sql.peek(ahead).word for ahead in range(count))
+
+
+def _temp_view_definition(sql: Cursor) -> tuple[str, Relation]:
+    name, query = ".".join(map(backticked, sql.name())), Relation()
+    columns = sql.parenthesised() if sql.sees("(") else None
+    if sql.accept("USING"):
+        source = query.read.data_source
+        source.format = sql.next().value
+        if columns:
+            source.schema = columns.rest()
+        sql.expect("OPTIONS")
+        for option in sql.parenthesised().split():
+            key = option.string() if option.peek().kind == "string" else ".".join(option.name())
+            option.accept("=")
+            source.options[key] = arguments(Cursor(sql.text, option.tokens[option.position :]))[0][
+                0
+            ]
+        return name, query
+    sql.until("AS")
+    sql.expect("AS")
+    if columns:
+        query.to_df.input.sql.query = sql.rest()
+        query.to_df.column_names.extend(column.name()[0] for column in columns.split())
+    else:
+        query.sql.query = sql.rest()
+    return name, query
+
+
+def _check_table_creation(statement: Cursor) -> None:
+    if not statement.sees("CREATE", "REPLACE"):
+        return
+    sql = Cursor(statement.text, statement.tokens).until("AS")
+    while not sql.at_end:
+        sql.until("USING", "LOCATION", "CLONE", "LIKE")
+        clause = sql.next().word
+        if clause == "USING" and not sql.sees("DELTA"):
+            clause = f"USING {sql.peek().value}"
+        if clause not in ("", "USING") and (clause != "LOCATION" or sql.peek().kind == "string"):
+            raise unsupported(
+                f"`CREATE TABLE ... {clause}`",
+                "Copy the rows instead: `CREATE TABLE name AS SELECT * FROM read_files('path')`.",
+            )

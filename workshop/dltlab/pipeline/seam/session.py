@@ -1,0 +1,167 @@
+"""The Spark session that source is given. Its every request passes through the seam."""
+
+import logging
+import os
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+import grpc
+from pyspark.sql import DataFrame
+from pyspark.sql.connect import proto
+from pyspark.sql.connect.client import DefaultChannelBuilder
+from pyspark.sql.connect.client.retries import DefaultPolicy
+from pyspark.sql.connect.session import SparkSession
+
+from dltlab.catalog.names import Namespace
+from dltlab.catalog.paths import Paths
+from dltlab.catalog.statements import CatalogStatements
+from dltlab.catalog.tables import Catalog
+from dltlab.engine.control import Session
+from dltlab.engine.spark import CHANNEL_OPTIONS, SESSION_USER
+from dltlab.pipeline.seam.binding import Binder, TempView
+from dltlab.pipeline.seam.catalog_calls import answer_call
+from dltlab.pipeline.seam.commands import Commands
+from dltlab.pipeline.seam.mounts import Mounts
+from dltlab.pipeline.seam.sources import Inline, RowsNeeded, Scope, relation_of
+
+_is_direct = ContextVar("is_direct", default=False)
+
+
+class Seam:
+    def __init__(self, session: Session, paths: Paths, namespace: Namespace) -> None:
+        self.catalog = Catalog(paths.lab)
+        self.paths = paths
+        self.mounts = Mounts(paths, self.configure)
+        self._scope: Scope | None = None
+        self._statements = CatalogStatements(self.catalog, namespace)
+        self._temp_views: dict[str, TempView] = {}
+        self._custom_formats: set[str] = set()
+        self._commands = Commands(self._statements, self.mounts, self._temp_views, self._bind_only)
+        self.spark = _connect(session, _Interceptor(self._rewrite))
+
+    @property
+    def namespace(self) -> Namespace:
+        """Where short names are looked up. `USE` changes it."""
+        return self._statements.namespace
+
+    @property
+    def scope(self) -> Scope:
+        assert self._scope, "source is running outside any scope"
+        return self._scope
+
+    @contextmanager
+    def entering(self, scope: Scope, namespace: Namespace) -> Iterator[None]:
+        """Runs source in a scope. One thread at a time may do so."""
+        outer = self._scope, self.namespace
+        self._scope, self._statements.namespace = scope, namespace
+        token = _is_direct.set(False)
+        try:
+            yield
+        finally:
+            _is_direct.reset(token)
+            self._scope, self._statements.namespace = outer
+
+    @contextmanager
+    def direct(self) -> Iterator[None]:
+        """Lets this thread's own plans, which are bound already, pass untouched."""
+        token = _is_direct.set(True)
+        try:
+            yield
+        finally:
+            _is_direct.reset(token)
+
+    def adopt_thread(self) -> None:
+        """Parts of pyspark look for the session of the thread that they run on."""
+        SparkSession._set_default_and_active_session(self.spark)
+
+    def configure(self, settings: Mapping[str, str]) -> None:
+        with self.direct():
+            self.spark.conf._set_all(dict(settings), silent=False)
+
+    def bind(self, frame: DataFrame) -> Inline:
+        relation = relation_of(frame)
+        return Inline(relation, is_stand_in=self._bind(relation))
+
+    def _bind(self, relation: proto.Relation) -> bool:
+        """Returns whether the plan rests on a stand-in."""
+        binder = Binder(
+            self.scope,
+            self.catalog,
+            self.mounts,
+            self.namespace,
+            self._temp_views,
+            self._custom_formats,
+        )
+        binder.bind(relation)
+        if binder.schema_needs_rows:
+            raise RowsNeeded
+        return binder.has_stand_in
+
+    def _bind_only(self, relation: proto.Relation) -> None:
+        self._bind(relation)
+
+    def _rewrite(self, request: object) -> None:
+        if _is_direct.get() or self._scope is None:
+            return
+        if isinstance(request, proto.ExecutePlanRequest):
+            self._rewrite_execution(request.plan)
+        elif isinstance(request, proto.AnalyzePlanRequest):
+            self._rewrite_analysis(request)
+        elif isinstance(request, proto.ConfigRequest) and request.operation.HasField("set"):
+            self.scope.note_settings_change()
+
+    def _rewrite_execution(self, plan: proto.Plan) -> None:
+        if plan.root.HasField("catalog"):
+            if query := answer_call(plan.root.catalog, self._statements, self._temp_views):
+                plan.root.sql.query = query
+        elif plan.HasField("root") or plan.command.HasField("checkpoint_command"):
+            rows = plan.root if plan.HasField("root") else plan.command.checkpoint_command.relation
+            if self._bind(rows):
+                raise RowsNeeded
+        elif plan.command.HasField("register_data_source"):
+            self._custom_formats.add(plan.command.register_data_source.name.lower())
+        else:
+            self._commands.rewrite(plan.command, self.scope)
+
+    def _rewrite_analysis(self, request: proto.AnalyzePlanRequest) -> None:
+        if request.HasField("persist"):
+            # The engine's cache outlives the update, and would serve the next one stale rows.
+            request.unpersist.relation.range.end = 0
+            request.unpersist.relation.range.step = 1
+            return
+        question = getattr(request, request.WhichOneof("analyze") or "")
+        for _, value in question.ListFields():
+            if isinstance(value, proto.Plan | proto.Relation):
+                self._bind(value.root if isinstance(value, proto.Plan) else value)
+
+
+class _Interceptor(grpc.UnaryUnaryClientInterceptor, grpc.UnaryStreamClientInterceptor):  # type: ignore[misc]
+    def __init__(self, rewrite: Callable[[object], None]) -> None:
+        self._rewrite = rewrite
+
+    def intercept_unary_unary(self, proceed: Callable[..., Any], call: Any, request: Any) -> Any:
+        self._rewrite(request)
+        return proceed(call, request)
+
+    intercept_unary_stream = intercept_unary_unary
+
+
+def _connect(session: Session, interceptor: _Interceptor) -> SparkSession:
+    url = f"sc://{session.address.endpoint}"
+    channel = DefaultChannelBuilder(url, CHANNEL_OPTIONS)
+    channel.set(channel.PARAM_USER_ID, SESSION_USER)
+    channel.set(channel.PARAM_SESSION_ID, session.id)
+    channel.set(*session.address.authorization)
+    channel.add_interceptor(interceptor)
+    # With this, a `getOrCreate()` in the source finds our session and starts no JVM.
+    os.environ["SPARK_REMOTE"] = url
+    os.environ["SPARK_CONNECT_MODE_ENABLED"] = "1"
+    spark = SparkSession.builder.channelBuilder(channel).create()
+    # By default a client waits a quarter of an hour for a dead server.
+    spark.client.set_retry_policies([DefaultPolicy(max_retries=2)])
+    # pyspark logs each error with its Java stack trace, besides raising it.
+    for name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):
+        logging.getLogger(name).disabled = True
+    return spark

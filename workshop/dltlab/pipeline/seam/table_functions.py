@@ -1,0 +1,92 @@
+"""Databricks' table functions in SQL, turned into the reads that Python would ask for."""
+
+from collections.abc import Iterator
+
+from pyspark.sql.connect.proto import Relation
+
+from dltlab.catalog.sql_tokens import Cursor, Edit, SqlSyntaxError
+from dltlab.pipeline.seam.sources import FileRead
+from dltlab.pipeline.seam.sql_reads import Reference
+
+# `read_files` takes these without the `cloudFiles.` that Python puts before them.
+_LOADER_OPTIONS = (
+    *("format", "infercolumntypes", "schemahints", "schemaevolutionmode", "schemalocation"),
+    *("includeexistingfiles", "allowoverwrites", "maxfilespertrigger", "maxbytespertrigger"),
+    *("partitioncolumns", "usestrictglobber", "useincrementallisting", "usenotifications"),
+    *("usemanagedfileevents", "validateoptions", "backfillinterval", "cleansource", "maxfileage"),
+)
+
+
+def file_read(reference: Reference) -> FileRead | None:
+    function = ".".join(reference.parts).lower()
+    if function not in ("cloud_files", "read_files") or reference.arguments is None:
+        return None
+    positional, options = arguments(reference.arguments)
+    if "path" in options:
+        positional.insert(0, options.pop("path"))
+    if function == "cloud_files":
+        if len(positional) != 2:
+            message = "`cloud_files` takes a path, a format and, if you like, a `map` of options."
+            raise SqlSyntaxError(message, reference.start)
+        options["cloudfiles.format"] = positional[1]
+    else:
+        if len(positional) != 1:
+            message = "`read_files` takes a path, then options written as `name => value`."
+            raise SqlSyntaxError(message, reference.start)
+        options = {"cloudfiles.format": "auto", "cloudfiles.infercolumntypes": "true"} | {
+            f"cloudfiles.{key}" if key in _LOADER_OPTIONS else key: value
+            for key, value in options.items()
+        }
+        options.setdefault("header", "true")
+    schema = options.pop("schema", None)
+    is_streaming = reference.is_streaming or function == "cloud_files"
+    return FileRead(positional[0], options, schema, is_streaming)
+
+
+def arguments(sql: Cursor) -> tuple[list[str], dict[str, str]]:
+    """A call's constants: those given by position, and by name or in a `map`."""
+    positional: list[str] = []
+    named: dict[str, str] = {}
+    for argument in Cursor(sql.text, sql.tokens).split():
+        if argument.sees("MAP ("):
+            start = argument.next().start
+            entries = [_constant(entry) for entry in argument.parenthesised().split()]
+            if len(entries) % 2:
+                raise SqlSyntaxError("This `map` has a key without a value.", start)
+            named |= zip(map(str.lower, entries[::2]), entries[1::2], strict=True)
+        elif any(token.word == "=>" for token in argument.tokens):
+            key = ".".join(argument.name()).lower()
+            argument.expect("=>")
+            named[key] = _constant(argument)
+        else:
+            positional.append(_constant(argument))
+    return positional, named
+
+
+def _constant(sql: Cursor) -> str:
+    if sql.peek().kind == "number" or sql.sees("TRUE", "FALSE"):
+        value = sql.next().value.lower()
+    else:
+        value = sql.string()
+        while sql.accept("| |"):
+            value += sql.string()
+    sql.expect_end()
+    return value
+
+
+def with_metadata_column(relation: Relation) -> Relation:
+    """A temporary view loses hidden columns, so `_metadata` has to pass as an ordinary one."""
+    projected = Relation()
+    projected.project.input.CopyFrom(relation)
+    for column in ("*", "_metadata"):
+        projected.project.expressions.add().expression_string.expression = column
+    return projected
+
+
+def hide_metadata_from_stars(reference: Reference) -> Iterator[Edit]:
+    name = (reference.alias or reference.parts[-1]).lower()
+    for star in [star for star in reference.select.stars if star.qualifier in (None, name)]:
+        if star.exceptions is None:
+            yield Edit(star.end, star.end, " EXCEPT (_metadata) ")
+        else:
+            yield Edit(star.exceptions, star.exceptions, "_metadata, ")

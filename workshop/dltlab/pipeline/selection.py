@@ -1,0 +1,51 @@
+"""Which tables an update refreshes, and which of them it starts afresh."""
+
+from dataclasses import dataclass
+
+from dltlab.catalog.names import TableName, split_name
+from dltlab.errors import DltlabError, SourceError, did_you_mean
+from dltlab.pipeline.definitions import Dataset
+from dltlab.pipeline.registry import Registry
+
+
+@dataclass(frozen=True)
+class Selection:
+    excluded: set[TableName]
+    resets: set[TableName]
+    protected: set[TableName]
+
+
+def select(registry: Registry, refresh: tuple[str, ...], *, full_refresh: bool) -> Selection:
+    tables = [dataset for dataset in registry.datasets.values() if not dataset.is_view]
+    chosen = [_named(text, tables, registry) for text in refresh] or tables
+    protected = [table for table in chosen if full_refresh and not _is_resettable(table)]
+    if protected and refresh:
+        raise SourceError(
+            "TABLE_NOT_RESETTABLE",
+            f"`{registry.short(protected[0].name)}` cannot be fully refreshed: its property "
+            "`pipelines.reset.allowed` is false.",
+            "Refresh it without --full-refresh, or remove the property.",
+            protected[0].span.location,
+        )
+    return Selection(
+        excluded={table.name for table in tables if table not in chosen},
+        resets={table.name for table in chosen if full_refresh and table not in protected},
+        protected={table.name for table in protected},
+    )
+
+
+def _is_resettable(table: Dataset) -> bool:
+    return table.properties.get("pipelines.reset.allowed", "true").lower() != "false"
+
+
+def _named(text: str, tables: list[Dataset], registry: Registry) -> Dataset:
+    parts = split_name(text)
+    exact = [table for table in tables if table.name == registry.pipeline.namespace.qualify(parts)]
+    matches = exact or [table for table in tables if table.name.name == text.lower()]
+    if len(matches) == 1:
+        return matches[0]
+    raise DltlabError(
+        "DATASET_NOT_FOUND",
+        f"`{text}` does not name one table of this pipeline, so it cannot be refreshed.",
+        did_you_mean(text, [registry.short(table.name) for table in tables]),
+    )

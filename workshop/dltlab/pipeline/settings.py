@@ -1,0 +1,190 @@
+"""A pipeline's settings, in Databricks' own JSON fields."""
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any, Literal
+from uuid import NAMESPACE_URL, uuid5
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+
+from dltlab.catalog.names import Namespace, valid_part
+from dltlab.errors import DltlabError, Location, did_you_mean, unsupported
+from dltlab.text import read_text
+
+SOURCE_SUFFIXES = (".py",)
+
+# These choose compute or administration, and change no result.
+_WITHOUT_EFFECT = (
+    *("clusters", "serverless", "photon", "channel", "notifications", "tags", "run_as"),
+    *("budget_policy_id", "usage_policy_id", "restart_window", "deployment", "trigger", "storage"),
+    *("permissions", "pipeline_type", "data_sampling", "allow_duplicate_names", "pipeline_id"),
+    *("environment", "lifecycle", "creator_user_name", "run_as_user_name"),
+)
+
+
+def setting_text(value: object) -> str:
+    return json.dumps(value) if isinstance(value, bool) else str(value)
+
+
+Edition = Annotated[Literal["CORE", "PRO", "ADVANCED"], BeforeValidator(lambda v: str(v).upper())]
+Configuration = dict[str, Annotated[str, BeforeValidator(setting_text)]]
+
+
+class Pipeline(BaseModel, frozen=True):
+    """Settings with every default filled in and every path resolved."""
+
+    id: str
+    name: str
+    sources: tuple[Path, ...]
+    namespace: Namespace = Namespace()
+    configuration: dict[str, str] = {}
+    edition: Edition = "ADVANCED"
+    development: bool = True
+    continuous: bool = False
+    uses_unity_catalog: bool = False
+    root_path: Path | None = None
+    settings_file: Path | None = None
+
+    def source_version(self) -> str:
+        """Changes with any edit of the source files or the configuration."""
+        contents = sorted(source.read_bytes() for source in self.sources)
+        return hashlib.sha256(repr((contents, self.configuration)).encode()).hexdigest()[:16]
+
+
+class _Library(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    notebook: dict[Literal["path"], str] | None = None
+    file: dict[Literal["path"], str] | None = None
+    glob: dict[Literal["include"], str] | None = None
+
+
+class _Settings(BaseModel):
+    id: str | None = None
+    name: str | None = None
+    libraries: list[_Library] = []
+    catalog: str | None = None
+    target: str | None = None
+    configuration: Configuration = {}
+    edition: Edition = "ADVANCED"
+    development: bool = True
+    continuous: bool = False
+    root_path: str | None = None
+
+
+def pipeline_id(name: str) -> str:
+    return str(uuid5(NAMESPACE_URL, f"dltlab:{name}"))
+
+
+def read_settings_json(file: Path) -> dict[str, Any]:
+    try:
+        fields = json.loads(read_text(file))
+    except json.JSONDecodeError as error:
+        raise DltlabError(
+            "INVALID_SETTINGS",
+            f"The settings are not valid JSON: {error.msg}.",
+            "Look on this line and the one before for a missing or extra comma, quote or bracket.",
+            Location(str(file), error.lineno),
+        ) from error
+    if not isinstance(fields, dict):
+        raise _invalid(file, "Pipeline settings are a JSON object, in `{ }`.", "[")
+    return fields
+
+
+def from_fields(fields: Mapping[str, Any], file: Path) -> Pipeline:
+    """The pipeline that `file` declares. Its paths are relative to that file."""
+    settings = _validate(fields, file)
+    name = settings.name or file.stem
+    return Pipeline(
+        id=settings.id or pipeline_id(name),
+        name=name,
+        sources=tuple(dict.fromkeys(_sources(settings.libraries, file))),
+        namespace=Namespace(
+            valid_part(settings.catalog or "main"), valid_part(settings.target or "default")
+        ),
+        uses_unity_catalog=settings.catalog not in (None, "hive_metastore"),
+        root_path=file.parent / settings.root_path if settings.root_path else None,
+        settings_file=file,
+        **settings.model_dump(include={"configuration", "edition", "development", "continuous"}),
+    )
+
+
+def _validate(fields: Mapping[str, Any], file: Path) -> _Settings:
+    known = [*_Settings.model_fields, "schema", *_WITHOUT_EFFECT]
+    for key in fields:
+        if key in ("ingestion_definition", "gateway_definition", "filters"):
+            raise unsupported(f"the setting `{key}`", at=_place(file, key))
+        if key not in known:
+            raise _invalid(
+                file, f"`{key}` is not a pipeline setting.", key, did_you_mean(key, known)
+            )
+    if fields.get("schema") and fields.get("target"):
+        message = "The settings give both `schema` and `target`, its older name."
+        raise _invalid(file, message, "target", "Keep `schema`.")
+    try:
+        return _Settings(**{**fields, "target": fields.get("schema") or fields.get("target")})
+    except ValidationError as error:
+        first = error.errors()[0]
+        key, *inner = map(str, first["loc"])
+        example = 'An entry looks like {"file": {"path": "gold.py"}}.'
+        reason = first["msg"].replace(" or instance of _Library", "")
+        raise _invalid(
+            file,
+            f"The setting `{'.'.join([key, *inner])}` is not valid: {reason}.",
+            key,
+            example if key == "libraries" else None,
+        ) from error
+
+
+def _sources(libraries: Sequence[_Library], file: Path) -> list[Path]:
+    listed = [path for entry in libraries for path in (entry.notebook or entry.file or {}).values()]
+    patterns = [pattern for entry in libraries for pattern in (entry.glob or {}).values()]
+    if listed and patterns:
+        message = "Databricks does not allow `glob` beside `file` or `notebook` in `libraries`."
+        raise _invalid(file, message, "glob", "Use one kind of entry.")
+    if not listed and not patterns:
+        hint = 'Add "libraries": [{"file": {"path": "pipeline.py"}}].'
+        raise _invalid(file, "The settings name no source file.", "libraries", hint)
+    return [_listed_file(path, file) for path in listed] + [
+        match for pattern in patterns for match in _matching_files(pattern, file)
+    ]
+
+
+def _listed_file(path: str, file: Path) -> Path:
+    # Exported settings hold workspace paths, which end in the repository's own.
+    parts = Path(path).parts
+    endings = [Path(*parts[i:]) for i in range(1, len(parts))] if path.startswith("/") else []
+    for candidate in (file.parent / ending for ending in [Path(path), *endings]):
+        for suffix in ("", *SOURCE_SUFFIXES):
+            if Path(f"{candidate}{suffix}").is_file():
+                return Path(f"{candidate}{suffix}").resolve()
+    beside = [entry.name for entry in file.parent.iterdir()]
+    hint = did_you_mean(Path(path).name, beside) or "Paths start at the settings file's folder."
+    raise _invalid(file, f"The source file `{path}` does not exist.", path, hint)
+
+
+def _matching_files(pattern: str, file: Path) -> list[Path]:
+    base = file.parent / pattern.removesuffix("**")
+    found = sorted(base.rglob("*")) if base.is_dir() else [base]
+    files = [
+        path.resolve()
+        for path in found
+        if path.is_file()
+        and path.suffix.lower() in SOURCE_SUFFIXES
+        and not any(part.startswith(".") for part in path.relative_to(base).parts)
+    ]
+    if not files:
+        hint = "A glob is a file, or a folder followed by `/**`."
+        raise _invalid(file, f"No source file matches `{pattern}`.", pattern, hint)
+    return files
+
+
+def _invalid(file: Path, message: str, word: str, hint: str | None = None) -> DltlabError:
+    return DltlabError("INVALID_SETTINGS", message, hint, _place(file, word))
+
+
+def _place(file: Path, word: str) -> Location:
+    lines = enumerate(read_text(file).splitlines(), start=1)
+    return Location(str(file), next((number for number, line in lines if word in line), None))

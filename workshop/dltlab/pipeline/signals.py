@@ -1,0 +1,28 @@
+"""How a row stops a Spark job and tells us why: as JSON inside the job's error message."""
+
+import json
+import re
+from typing import Any
+
+from pyspark.sql import Column
+from pyspark.sql import functions as F
+
+_LONGEST_RECORD = 4000
+
+
+def signal(kind: str, **facts: Column) -> Column:
+    """An expression that fails the job when it is evaluated."""
+    fields = [F.lit(kind).alias("kind"), *(value.alias(name) for name, value in facts.items())]
+    # In hex, so that it comes through any number of wrapping exceptions unchanged.
+    message = F.concat(F.lit("DLTLAB<"), F.hex(F.to_json(F.struct(*fields))), F.lit(">"))
+    return F.raise_error(message).cast("boolean")
+
+
+def record_text(*columns: Column) -> Column:
+    text = F.to_json(F.struct(*columns), {"ignoreNullFields": "false"})
+    return F.substring(text, 1, _LONGEST_RECORD)
+
+
+def read_signal(error: BaseException) -> dict[str, Any] | None:
+    found = re.search(r"DLTLAB<([0-9A-F]+)>", str(error))
+    return json.loads(bytes.fromhex(found[1])) if found else None

@@ -1,0 +1,97 @@
+"""Spark's errors, without plans or Java stack traces, and with a way out."""
+
+import re
+
+from pyspark.errors.exceptions.connect import SparkConnectGrpcException
+
+from dltlab.errors import Problem, did_you_mean, quoted
+
+_CODE = re.compile(r"\[([A-Z][A-Z0-9_]{4,}(?:\.[A-Z0-9_]+)?)\] ")
+# These only say that something failed inside them.
+_WRAPPERS = ("STREAM_FAILED", "TASK_WRITE_FAILED", "FAILED_READ_FILE.NO_HINT")
+_LONGEST_MESSAGE = 700
+
+_CHANGED_SOURCE = (
+    "A stream can only follow a table that is appended to. There are three ways out: read it as a "
+    "batch, which makes a materialized view; ignore such changes with "
+    '`.option("skipChangeCommits", "true")` on `spark.readStream`; or start over with '
+    "`--full-refresh`."
+)
+_START_OVER = "Run again with `--full-refresh` to rebuild the table from its source."
+_REWORDED: dict[str, tuple[str, str | None]] = {
+    "DELTA_SOURCE_TABLE_IGNORE_CHANGES": (
+        "Rows were updated or replaced in a table that this flow reads as a stream.",
+        _CHANGED_SOURCE,
+    ),
+    "DELTA_SOURCE_IGNORE_DELETE": (
+        "Rows were deleted from a table that this flow reads as a stream.",
+        _CHANGED_SOURCE,
+    ),
+    "DIFFERENT_DELTA_TABLE_READ_BY_STREAMING_SOURCE": (
+        "The table that this flow reads as a stream was rebuilt or replaced since the last update.",
+        _START_OVER,
+    ),
+}
+_HINTS = {
+    "CAST_INVALID_INPUT": "ANSI mode is on, as on serverless Databricks. To get NULL as older "
+    "runtimes do, run with `--conf spark.sql.ansi.enabled=false`.",
+    "DELTA_FAILED_TO_MERGE_FIELDS": _START_OVER,
+    "DELTA_SCHEMA_CHANGED": _START_OVER,
+    "STATE_STORE_KEY_SCHEMA_NOT_COMPATIBLE": _START_OVER,
+    "STATE_STORE_VALUE_SCHEMA_NOT_COMPATIBLE": _START_OVER,
+    "STREAMING_STATEFUL_OPERATOR_NOT_MATCH_IN_STATE_METADATA": _START_OVER,
+    "STREAMING_CHECKPOINT_SOURCE_MISMATCH": _START_OVER,
+    "UNABLE_TO_INFER_SCHEMA": "See that the folder holds files of this format.",
+    "DELTA_PATH_DOES_NOT_EXIST": "A read without `.format(...)` expects a Delta table.",
+    "DELTA_MISSING_TRANSACTION_LOG": "A read without `.format(...)` expects a Delta table.",
+}
+
+
+def explain_spark_error(error: SparkConnectGrpcException) -> tuple[Problem, str | None]:
+    """The problem, and a word that is likely to stand on the line at fault."""
+    text = str(error)
+    hint: str | None
+    if "No space left on device" in text:
+        hint = "Free some space and run again. Each table is whole."
+        return Problem("DISK_FULL", "The disk is full.", hint, blame="setup"), None
+    if "java.lang.OutOfMemoryError" in text:
+        hint = "Run `dltlab engine stop`, set DLTLAB_ENGINE_MEMORY=4g, and run again."
+        return Problem("OUT_OF_MEMORY", "Spark ran out of memory.", hint, blame="setup"), None
+    if "Traceback (most recent call last)" in text:
+        return Problem("UDF_FAILED", f"A Python function failed: {_last_python_line(text)}"), None
+
+    codes = [found for found in _CODE.finditer(text) if found[1] not in _WRAPPERS]
+    full_code = codes[0][1] if codes else "SPARK_ERROR"
+    code = full_code.split(".")[0]
+    message = _first_statement(text[codes[0].end() :] if codes else _root_cause(text))
+    names = re.findall(r"`((?:[^`]|``)+)`(?!\.)", message)
+    if code == "UNRESOLVED_COLUMN" and names:
+        missing, *columns = names
+        hint = did_you_mean(missing, columns) or (
+            f"There are {quoted(columns)}." if columns else None
+        )
+        return Problem(code, f"There is no column `{missing}`.", hint), missing
+    if code == "UNRESOLVED_ROUTINE" and names:
+        hint = "Check the spelling. Functions that only Databricks has do not run here."
+        return Problem(code, f"Spark has no function `{names[0]}`.", hint), names[0]
+    if "sources in the checkpoint offsets" in message:
+        return Problem(code, "The flow reads other streams than it did before.", _START_OVER), None
+    message, hint = _REWORDED.get(code, (message, _HINTS.get(code)))
+    near = re.search(r"at or near '(\w+)'", message)
+    return Problem(code, message, hint), near[1] if near else next(iter(names), None)
+
+
+def _root_cause(text: str) -> str:
+    causes = re.findall(r"^Caused by: [\w.$]+: (.+)", text, re.MULTILINE)
+    return causes[-1] if causes else text
+
+
+def _first_statement(text: str) -> str:
+    text = re.split(r" ?SQLSTATE|\n\s*\n|\n\tat |;\n|; line \d+ pos|\n== ", text, maxsplit=1)[0]
+    text = re.sub(r"^\([\w.$]+\) ", "", text.strip())
+    return text if len(text) <= _LONGEST_MESSAGE else text[:_LONGEST_MESSAGE] + " ..."
+
+
+def _last_python_line(text: str) -> str:
+    trace = text.rsplit("Traceback (most recent call last):", 1)[1].splitlines()
+    return next((line for line in trace if line and not line[0].isspace()), "")

@@ -1,0 +1,1 @@
+"""Writes a planned table to Delta."""

@@ -1,0 +1,133 @@
+"""Runs one flow into its destination, exactly once: as a stream, or as a single batch."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from pyspark.errors import AnalysisException, PySparkException
+from pyspark.sql import DataFrame, Observation
+from pyspark.sql.streaming.query import StreamingQuery
+
+from dltlab.errors import unsupported
+from dltlab.pipeline.definitions import Dataset
+from dltlab.pipeline.evaluation import EvaluatedFlow
+from dltlab.pipeline.events import Event
+from dltlab.pipeline.expectations import Rules
+from dltlab.pipeline.flow_state import FlowState
+
+_OBSERVER = "dltlab"
+
+
+@dataclass(frozen=True)
+class Destination:
+    options: Mapping[str, str]
+    format: str = "delta"
+    # An aggregate without a watermark rewrites its whole table, which others must not share.
+    may_overwrite: bool = False
+    # Applied after the expectations.
+    convert: Callable[[DataFrame], DataFrame] = field(default=lambda rows: rows)
+    counts_rows: bool = True
+
+
+@dataclass
+class Appender:
+    dataset: Dataset
+    evaluated: EvaluatedFlow
+    destination: Destination
+    state: FlowState
+    emit: Callable[[Event], None]
+
+    def run(self) -> None:
+        flow = self.evaluated.flow
+        if flow.once and self.state.recall("once", flow.name):
+            self._report([])
+            return
+        check_batch_views(self.evaluated, self.emit)
+        if self.evaluated.result.is_streaming:
+            self._run_stream()
+        else:
+            self._run_batch()
+        if flow.once:
+            self.state.remember("once", "done", flow.name)
+
+    def _rows(self, observer: Observation | str) -> DataFrame:
+        result = self.evaluated.result
+        kept = Rules(self.dataset).enforce(result.frame, result.schema.names, observer)
+        return self.destination.convert(kept)
+
+    def _run_batch(self) -> None:
+        observation = Observation()
+        # Delta skips a transaction that it has seen, should we die before noting that it is done.
+        self._rows(observation).write.format(self.destination.format).options(
+            **self.destination.options, txnAppId=f"once:{self.evaluated.flow.name}", txnVersion=0
+        ).save(mode="append")
+        self._report([observation.get])
+
+    def _run_stream(self) -> None:
+        query, overwrites = self._start()
+        try:
+            query.awaitTermination()
+        except PySparkException:
+            self._report_progress(query, overwrites, is_complete=False)
+            raise
+        self._report_progress(query, overwrites, is_complete=True)
+
+    def _start(self) -> tuple[StreamingQuery, bool]:
+        writer = (
+            self._rows(_OBSERVER)
+            .writeStream.format(self.destination.format)
+            .options(**self.destination.options)
+            .option("checkpointLocation", str(self.state.checkpoint(self.evaluated.flow.name)))
+            .trigger(availableNow=True)
+        )
+        try:
+            return writer.outputMode("append").start(), False
+        except AnalysisException as error:
+            if not _needs_complete_mode(error):
+                raise
+        if not self.destination.may_overwrite:
+            raise unsupported(
+                "an aggregate without a watermark in a flow that shares its target, "
+                "or that feeds a sink or change capture",
+                "Add `withWatermark`, or aggregate in a table of its own.",
+            )
+        return writer.outputMode("complete").start(), True
+
+    def _report_progress(self, query: StreamingQuery, overwrites: bool, is_complete: bool) -> None:
+        batches = [
+            {name: row["values"] for name, row in progress.observedMetrics.items()}
+            for progress in query.recentProgress
+        ]
+        own = [
+            Rules(self.dataset).named(batch[_OBSERVER]) for batch in batches if _OBSERVER in batch
+        ]
+        # A failed flow has no metrics, beyond those of the batches that it did commit.
+        if not own and not is_complete:
+            return
+        self._report(own[-1:] if overwrites else own)
+        for view, bound in self.evaluated.judged_views.items():
+            if bound.is_streaming:
+                rules, key = Rules(view), str(view.name)
+                seen = [rules.named(batch[key]) for batch in batches if key in batch]
+                self.emit(rules.counted(seen, view.name.name, reader=self.dataset.name))
+
+    def _report(self, measured: list[dict[str, Any]]) -> None:
+        counted = Rules(self.dataset).counted(measured, self.evaluated.flow.name)
+        is_plain = self.destination.counts_rows
+        self.emit(counted if is_plain else counted.model_copy(update={"written": None}))
+
+
+def check_batch_views(evaluated: EvaluatedFlow, emit: Callable[[Event], None]) -> None:
+    """In a pass of their own: under a sort or a limit, counts taken on the way are wrong."""
+    for view, bound in evaluated.judged_views.items():
+        if bound.is_streaming:
+            continue
+        rules, observation = Rules(view), Observation()
+        judged = rules.enforce(bound.frame, bound.schema.names, observation)
+        judged.write.format("noop").save(mode="overwrite")
+        emit(rules.counted([observation.get], view.name.name, reader=evaluated.flow.target))
+
+
+def _needs_complete_mode(error: AnalysisException) -> bool:
+    text = str(error)
+    return "aggregations without watermark" in text or "Sorting is not supported" in text

@@ -1,0 +1,122 @@
+"""Writes one planned table, in the way that its kind calls for."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from pyspark.sql import Observation
+
+from dltlab.catalog.names import TableName, split_name
+from dltlab.catalog.tables import Kind, Owner, Shape, Table, new_folder, sink_entry_name
+from dltlab.pipeline.capture.feed import ChangeFeed
+from dltlab.pipeline.capture.snapshots import Snapshots
+from dltlab.pipeline.definitions import FeedCapture, SnapshotCapture
+from dltlab.pipeline.diagnosis import diagnosed
+from dltlab.pipeline.evaluation import EvaluatedFlow, Evaluator, settings_applied
+from dltlab.pipeline.events import Event
+from dltlab.pipeline.expectations import Rules
+from dltlab.pipeline.flow_state import FlowState
+from dltlab.pipeline.planning import TablePlan
+from dltlab.pipeline.seam.lookup import find_target
+from dltlab.pipeline.seam.session import Seam
+from dltlab.pipeline.writers.appending import Appender, Destination, check_batch_views
+from dltlab.pipeline.writers.storage import Storage
+
+
+@dataclass
+class TableWriter:
+    seam: Seam
+    owner: Owner
+    source_version: str
+    emit: Callable[[Event], None]
+
+    def write(self, plan: TablePlan, inputs: Sequence[TableName], evaluator: Evaluator) -> None:
+        with diagnosed(plan.dataset.span), self.seam.direct():
+            table = self._entry(plan, inputs)
+            if plan.kind == Kind.MATERIALIZED_VIEW:
+                self._replace_rows(plan, table)
+                return
+            self._set_up(plan, table)
+            state = FlowState(self.seam.catalog, table)
+            state.keep_loader_memory(plan.memory)
+            capture = plan.flows[0].flow.capture if plan.flows else None
+            path = Storage(self.seam).path(table)
+            if isinstance(capture, SnapshotCapture):
+                for evaluated in plan.flows:
+                    Snapshots(self.seam, plan, path, state, self.emit).take(evaluated, evaluator)
+            elif isinstance(capture, FeedCapture):
+                feed = ChangeFeed(self.seam.spark, plan, path, state, self.emit)
+                for evaluated in plan.flows:
+                    self._append(plan, evaluated, feed.destination(evaluated), state)
+                feed.apply()
+            else:
+                for evaluated in plan.flows:
+                    self._append(plan, evaluated, self._destination(plan, path), state)
+
+    def _entry(self, plan: TablePlan, inputs: Sequence[TableName]) -> Table:
+        dataset, current = plan.dataset, plan.current
+        is_view = plan.kind == Kind.MATERIALIZED_VIEW
+        if current and is_view and current.shape != plan.shape:
+            current = None  # built beside the old table, and swapped in when whole
+        earlier = current.source_versions if current and not is_view else ()
+        return Table(
+            name=sink_entry_name(dataset.name) if plan.kind == Kind.SINK else dataset.name,
+            kind=plan.kind,
+            folder=current.folder if current else new_folder(dataset.name),
+            shape=plan.shape,
+            private=dataset.private,
+            owner=self.owner,
+            source_file=self.seam.catalog.lab.portable(dataset.span.location.file),
+            inputs=tuple(inputs),
+            source_versions=tuple(dict.fromkeys([*earlier, self.source_version])),
+        )
+
+    def _replace_rows(self, plan: TablePlan, table: Table) -> None:
+        storage, [evaluated] = Storage(self.seam), plan.flows
+        rules, observation = Rules(plan.dataset), Observation()
+        is_new = plan.current is None or plan.current.folder != table.folder
+        # A plain write can create a table, but not with a comment, properties or constraints.
+        if is_new and plan.shape != Shape(partition_columns=plan.shape.partition_columns):
+            storage.create(table, plan.schema)
+        with diagnosed(evaluated.flow.span), settings_applied(self.seam, evaluated.settings):
+            check_batch_views(evaluated, self.emit)
+            rows = rules.enforce(evaluated.result.frame, evaluated.result.schema.names, observation)
+            rows.write.format("delta").partitionBy(list(plan.shape.partition_columns)).save(
+                storage.path(table),
+                mode="overwrite",
+                overwriteSchema=plan.shape.declared_columns is None,
+                partitionOverwriteMode="static",
+            )
+        storage.publish(table, plan.dataset.path)
+        self.emit(rules.counted([observation.get], evaluated.flow.name))
+
+    def _set_up(self, plan: TablePlan, table: Table) -> None:
+        storage = Storage(self.seam)
+        if plan.kind != Kind.SINK and plan.current is None:
+            storage.create(table, plan.schema)
+        elif plan.kind != Kind.SINK and plan.current:
+            storage.reshape(table, before=plan.current.shape)
+            if plan.has_new_columns:
+                storage.add_columns(table, plan.schema)
+        storage.publish(table, plan.dataset.path)
+
+    def _destination(self, plan: TablePlan, path: str) -> Destination:
+        if plan.kind != Kind.SINK:
+            return Destination({"path": path}, may_overwrite=len(plan.flows) == 1)
+        options = {key.lower(): value for key, value in plan.dataset.sink_options.items()}
+        if table_name := options.pop("tablename", None):
+            name = plan.dataset.name.namespace.qualify(split_name(table_name))
+            self.seam.catalog.create_namespace(plan.dataset.name.namespace)
+            options["path"] = str(find_target(name, self.seam.catalog, may_create=True))
+        else:
+            options["path"] = self.seam.mounts.for_writing(options["path"])
+        return Destination(options)
+
+    def _append(
+        self, plan: TablePlan, evaluated: EvaluatedFlow, destination: Destination, state: FlowState
+    ) -> None:
+        with (
+            diagnosed(evaluated.flow.span),
+            plan.memory.noticing_changes(),
+            settings_applied(self.seam, evaluated.settings),
+        ):
+            Appender(plan.dataset, evaluated, destination, state, self.emit).run()

@@ -1,0 +1,1 @@
+"""Runs each job in a fresh worker process and relays its events."""

@@ -1,0 +1,45 @@
+"""What a worker process is asked to do."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field
+
+from dltlab.catalog.names import Namespace
+from dltlab.engine.control import Session
+from dltlab.pipeline.settings import Pipeline
+
+
+class UpdateTask(BaseModel, frozen=True):
+    type: Literal["update"] = "update"
+    pipeline: Pipeline
+    update_id: str
+    refresh: tuple[str, ...] = ()
+    full_refresh: bool = False
+    dry_run: bool = False
+
+
+class ProbeTask(BaseModel, frozen=True):
+    """Previews every dataset, and saves its rows in `folder` as Parquet."""
+
+    type: Literal["probe"] = "probe"
+    pipeline: Pipeline
+    folder: Path
+
+
+class SqlTask(BaseModel, frozen=True):
+    type: Literal["sql"] = "sql"
+    text: str
+    namespace: Namespace
+    configuration: dict[str, str] = {}
+    most_rows: int | None = None
+
+
+Task = Annotated[UpdateTask | ProbeTask | SqlTask, Field(discriminator="type")]
+
+
+class Job(BaseModel, frozen=True):
+    task: Task
+    session: Session
+    lab: Path
+    mounts: dict[str, Path]
