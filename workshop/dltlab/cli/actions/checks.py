@@ -1,0 +1,49 @@
+"""`check`."""
+
+import typer
+
+from dltlab.cli import terminal
+from dltlab.cli.actions.context import mention_practice_data, open_lab, tutor_for
+from dltlab.cli.actions.lessons import say_what_follows
+from dltlab.cli.actions.setup import ensure_java
+from dltlab.cli.views import documents
+from dltlab.cli.views.live_update import LiveUpdate
+from dltlab.cli.views.verdicts import show_verdicts
+from dltlab.course.checking import Examiner, Outcome
+from dltlab.course.course import Lesson
+from dltlab.course.tutor import Tutor
+from dltlab.runner.runner import Runner
+
+
+def check(number: int | None, as_json: bool) -> None:
+    terminal.use_json(as_json)
+    tutor = tutor_for(open_lab())
+    outcome = check_and_show(tutor, tutor.lesson(number))
+    is_practice = tutor.data.is_practice and outcome.lesson.plan.uses_download
+    terminal.emit_json(documents.outcome(outcome) | {"practice_data": is_practice})
+    if not outcome.passed:
+        raise typer.Exit(1)
+
+
+def check_and_show(tutor: Tutor, lesson: Lesson) -> Outcome:
+    terminal.say(f"Checking lesson {lesson.number}: {lesson.title}", "bold")
+    tutor.prepare(lesson)
+    if lesson.plan.solution_sql is None:
+        ensure_java()
+    with LiveUpdate(logs_steps=False) as live:
+        outcome = Examiner(tutor, Runner(tutor.lab, {}, live.on_event, live.waiting)).check(lesson)
+    terminal.say()
+    show_verdicts(outcome.verdicts)
+    terminal.say()
+    mention_practice_data(tutor.lab, [lesson.volume.namespace])
+    which = "" if lesson == tutor.lesson() else f" {lesson.number}"
+    if not outcome.passed:
+        terminal.say(f"Not yet. Mend it and check again, or run `dltlab hint{which}`.")
+    elif tutor.progress.read().of(lesson).standing == "given":
+        terminal.say(
+            f"This is the given solution. To write your own: `dltlab reset {lesson.number}`."
+        )
+    else:
+        terminal.say(f"Lesson {lesson.number} passed.", "bold green")
+        say_what_follows(tutor, lesson)
+    return outcome

@@ -1,0 +1,64 @@
+"""The lab and the tutor that a command works with."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from dltlab.catalog.lab import Lab
+from dltlab.catalog.names import Namespace
+from dltlab.cli import invocation, terminal
+from dltlab.course.course import Course
+from dltlab.course.lesson_data import LessonData
+from dltlab.course.tutor import Tutor
+from dltlab.engine.control import Engine
+
+if TYPE_CHECKING:
+    from dltlab.course.download import Download
+
+
+def find_lab() -> Lab:
+    return Lab.locate(invocation.chosen_lab)
+
+
+def open_lab() -> Lab:
+    lab = find_lab()
+    if not lab.exists:
+        lab.create()
+        terminal.remark(f"Created a lab in {lab.root}")
+    return lab
+
+
+def tutor_for(lab: Lab) -> Tutor:
+    course = Course.built_in()
+
+    def obtain() -> "Download":
+        from dltlab.cli.actions.data import download_or_practice
+
+        return download_or_practice(course, url=None)
+
+    return Tutor(lab, course, obtain, terminal.remark, lambda wait: terminal.remark(f"{wait} ..."))
+
+
+def mention_practice_data(lab: Lab, namespaces: Iterable[Namespace] | None = None) -> bool:
+    """Says so if a result from these schemas, or from any, may rest on practice data."""
+    course = Course.built_in()
+    if not LessonData(lab, course).is_practice:
+        return False
+    affected = {lesson.volume.namespace for lesson in course.lessons if lesson.plan.uses_download}
+    if namespaces is not None and not affected & set(namespaces):
+        return False
+    terminal.say(
+        "Practice data: these baby names are made up, and so are the figures. "
+        "For the real ones, run `dltlab download`.",
+        "yellow",
+    )
+    return True
+
+
+def mention_engine_trouble() -> None:
+    """For commands that do not wait for the engine, which may be starting in the background."""
+    state = Engine.warm().status()
+    if state and state.problem:
+        message = f"The engine could not start. {state.problem.message} {state.problem.hint or ''}"
+        terminal.remark(message, "yellow")
+    elif state and state.phase == "fetching":
+        terminal.remark(f"In the background: {state.detail}")

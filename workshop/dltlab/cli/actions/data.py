@@ -1,0 +1,93 @@
+"""`download` and `land`."""
+
+from pathlib import Path
+
+from rich import progress as bars
+
+from dltlab.cli import terminal
+from dltlab.cli.actions.context import (
+    mention_engine_trouble,
+    mention_practice_data,
+    open_lab,
+    tutor_for,
+)
+from dltlab.course import download as downloads
+from dltlab.course.baby_names import TUTORIAL_YEAR
+from dltlab.course.course import Course
+from dltlab.course.download import Download
+from dltlab.errors import DltlabError
+
+
+def download(url: str | None, file: Path | None, practice: bool, as_json: bool) -> None:
+    terminal.use_json(as_json)
+    tutor = tutor_for(open_lab())
+    obtained = chosen_download(tutor.course, url, file, practice) or _from_web(url)
+    if obtained.is_practice and tutor.data.download() and not tutor.data.is_practice:
+        raise DltlabError(
+            "REAL_DATA_PRESENT",
+            "This lab has the real data already, and practice data would replace it.",
+            "Go on with `dltlab check`. For practice data, choose a new lab with --lab.",
+        )
+    tutor.install(obtained)
+    first = next(lesson for lesson in tutor.course.lessons if lesson.plan.uses_download)
+    if first.volume not in tutor.catalog.volumes():
+        terminal.say(f"Created the volume {first.volume}, which did not exist yet.")
+    tutor.data.place_first_batches(first)
+
+    path = tutor.data.path(first, first.plan.batch[0])
+    early = sum(name.year <= TUTORIAL_YEAR for name in obtained.names)
+    terminal.say(f"Got {len(obtained.names):,} rows from {obtained.origin}")
+    terminal.say(f"The {early:,} rows to {TUTORIAL_YEAR} are in {path}")
+    if early < len(obtained.names):
+        terminal.say("Later years are held back for the lesson on streaming.")
+    mention_practice_data(tutor.lab)
+    terminal.say("Next: `dltlab check`.")
+    mention_engine_trouble()
+    terminal.emit_json(
+        {"file": path, "rows": early, "rows_in_all": len(obtained.names)}
+        | {"origin": obtained.origin, "practice_data": obtained.is_practice}
+    )
+
+
+def land(number: int | None, as_json: bool) -> None:
+    terminal.use_json(as_json)
+    tutor = tutor_for(open_lab())
+    lesson = tutor.lesson(number)
+    tutor.prepare(lesson)
+    batch, path = tutor.land(lesson)
+    left = len(tutor.data.waiting(lesson))
+    terminal.say(f"Lesson {lesson.number}: landed {path}", "bold")
+    terminal.say(batch.about)
+    mention_practice_data(tutor.lab, [lesson.volume.namespace])
+    terminal.say(f"Next: `dltlab run`. Batches still to land: {left or 'none'}.")
+    terminal.emit_json({"lesson": lesson.number, "file": path, "remaining": left})
+
+
+def chosen_download(
+    course: Course, url: str | None, file: Path | None, practice: bool
+) -> Download | None:
+    """None if the data is to come from the web."""
+    if sum(map(bool, (url, file, practice))) > 1:
+        raise DltlabError("INVALID_FLAGS", "Give only one of --url, --file and --practice.")
+    if file:
+        return downloads.from_file(file)
+    return downloads.for_practice(course.data) if practice else None
+
+
+def download_or_practice(course: Course, url: str | None) -> Download:
+    try:
+        return _from_web(url)
+    except DltlabError as error:
+        terminal.remark(f"{error.problem.message}\nGoing on with practice data.", "yellow")
+        return downloads.for_practice(course.data)
+
+
+def _from_web(url: str | None) -> Download:
+    columns = (bars.TextColumn("Downloading"), bars.BarColumn(), bars.DownloadColumn())
+    is_quiet = not terminal.err.is_terminal
+    with bars.Progress(*columns, console=terminal.err, transient=True, disable=is_quiet) as bar:
+        task = bar.add_task("", total=None)
+        return downloads.from_web(
+            downloads.addresses(url),
+            lambda done, total: bar.update(task, completed=done, total=total),
+        )

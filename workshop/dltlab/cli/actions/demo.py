@@ -1,0 +1,60 @@
+"""`demo`."""
+
+import tempfile
+from pathlib import Path
+
+import typer
+
+from dltlab.catalog.delta_reader import read_rows
+from dltlab.catalog.lab import Lab
+from dltlab.cli import terminal
+from dltlab.cli.actions.context import mention_practice_data, tutor_for
+from dltlab.cli.actions.data import chosen_download, download_or_practice
+from dltlab.cli.actions.setup import ensure_java
+from dltlab.cli.views import documents
+from dltlab.cli.views.live_update import LiveUpdate
+from dltlab.cli.views.rows import show_rows
+from dltlab.cli.views.update import show_graph, show_quality
+from dltlab.cli.views.verdicts import show_verdicts
+from dltlab.course.demo import play_demo
+from dltlab.engine.control import Engine
+from dltlab.runner.runner import Runner
+
+
+def play(url: str | None, file: Path | None, practice: bool, as_json: bool) -> None:
+    terminal.use_json(as_json)
+    terminal.say("New York's baby names: from a CSV file to bronze, silver and gold.", "bold")
+    ensure_java()
+    Engine.warm().start_in_background()
+    with tempfile.TemporaryDirectory(prefix="dltlab-demo-") as scratch:
+        tutor = tutor_for(Lab(Path(scratch).resolve()).create())
+        course = tutor.course
+        download = chosen_download(course, url, file, practice) or download_or_practice(course, url)
+        tutor.install(download)
+        terminal.say(f"Got the data from {download.origin}")
+        with LiveUpdate() as live:
+            demo = play_demo(tutor, Runner(tutor.lab, {}, live.on_event, live.waiting))
+
+        label = " (practice data)" if download.is_practice else ""
+        show_graph(demo.update, f"Graph{label}")
+        show_quality(demo.update, f"Data quality{label}")
+        gold = tutor.catalog.find(str(list(demo.update.datasets)[-1]))
+        rows = [
+            list(row.values()) for row in read_rows(tutor.catalog.data_folder(gold)).to_pylist()
+        ]
+        terminal.heading(f"{gold.name.name}{label}")
+        columns = [name for name, _ in demo.update.datasets[gold.name].info.columns or ()]
+        show_rows(columns, sorted(rows, key=lambda row: (-row[1], row[0])))
+        terminal.heading(f"DuckDB, working from the CSV file by itself, confirms{label}")
+        verdicts = [verdict for group in demo.verdicts.values() for verdict in group]
+        show_verdicts(verdicts)
+        terminal.say()
+        mention_practice_data(tutor.lab)
+    terminal.say("Now build it yourself: `dltlab lesson 1`.")
+    terminal.emit_json(
+        {"passed": demo.passed, "practice_data": download.is_practice}
+        | documents.update(demo.update)
+        | {"checks": [documents.verdict(verdict) for verdict in verdicts]}
+    )
+    if not demo.passed:
+        raise typer.Exit(1)

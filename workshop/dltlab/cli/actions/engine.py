@@ -1,0 +1,45 @@
+"""`engine start`, `engine status` and `engine stop`."""
+
+from dltlab.cli import terminal
+from dltlab.cli.actions.setup import ensure_java
+from dltlab.cli.views import documents
+from dltlab.engine.control import Engine
+
+
+def start(as_json: bool) -> None:
+    terminal.use_json(as_json)
+    ensure_java()
+    with terminal.spinner("") as waiting:
+        Engine.warm().start(waiting)
+    status(as_json)
+
+
+def status(as_json: bool) -> None:
+    terminal.use_json(as_json)
+    engine = Engine.warm()
+    state = engine.status()
+    if state is None:
+        terminal.say("The engine is stopped. It starts by itself when a command needs it.")
+    elif state.problem:
+        terminal.say(f"The engine failed to start. {state.problem.message} {state.problem.hint}")
+    elif state.phase == "ready" and state.address and state.server:
+        terminal.say(
+            f"The engine is running at {state.address.endpoint}, as process {state.server.pid}. "
+            f"It stops after {engine.idle_seconds / 60:g} idle minutes."
+        )
+    else:
+        terminal.say(f"The engine is starting. {state.detail} ...")
+    terminal.emit_json(
+        {
+            "state": state.phase if state else "stopped",
+            "running": state is not None and state.phase == "ready",
+            "pid": state.server.pid if state and state.server else None,
+            "port": state.address.port if state and state.address else None,
+            "log": engine.folder.log,
+            "error": documents.problem(state.problem if state else None),
+        }
+    )
+
+
+def stop() -> None:
+    terminal.say("Stopped the engine." if Engine.warm().stop() else "The engine was not running.")

@@ -1,0 +1,85 @@
+"""`show`, `graph` and `quality`. None of them needs Spark."""
+
+from dltlab.catalog.delta_reader import column_types, count_rows, read_rows
+from dltlab.catalog.lab import Lab
+from dltlab.catalog.names import split_name
+from dltlab.catalog.tables import Catalog
+from dltlab.cli import terminal
+from dltlab.cli.actions.context import find_lab, mention_practice_data, tutor_for
+from dltlab.cli.views import documents
+from dltlab.cli.views.rows import show_rows
+from dltlab.cli.views.update import show_graph, show_quality
+from dltlab.errors import DltlabError, did_you_mean
+from dltlab.pipeline.events import Status
+from dltlab.pipeline.history import History
+from dltlab.pipeline.results import UpdateResult
+from dltlab.runner.rows import json_value
+
+
+def show_table(name: str, limit: int, as_json: bool) -> None:
+    terminal.use_json(as_json)
+    lab = find_lab()
+    catalog = Catalog(lab)
+    table = catalog.find(name, preferred=tutor_for(lab).lesson().volume.namespace)
+    folder = catalog.data_folder(table)
+    sample, total = read_rows(folder, limit), count_rows(folder)
+    types = column_types(folder)
+    rows = [[json_value(value) for value in row.values()] for row in sample.to_pylist()]
+
+    kind = f"private {table.kind}" if table.private else table.kind
+    terminal.show(terminal.plain(table.name, "bold") + f"  {kind}, {terminal.count(total, 'row')}")
+    if table.shape.comment:
+        terminal.show(terminal.plain(table.shape.comment, "italic"))
+    if not as_json:
+        show_rows(sample.column_names, rows, list(types.values()))
+    if len(rows) < total:
+        terminal.say(f"{len(rows):,} of {total:,} rows. For more, add --limit N.", "dim")
+    is_practice = mention_practice_data(lab, [table.name.namespace])
+    terminal.emit_json(
+        {"name": str(table.name), "kind": table.kind, "private": table.private, "path": folder}
+        | {"comment": table.shape.comment, "properties": table.shape.properties}
+        | {"partition_columns": table.shape.partition_columns, "practice_data": is_practice}
+        | {"columns": [{"name": name, "type": type} for name, type in types.items()]}
+        | {"row_count": total, "rows": [dict(zip(types, row, strict=True)) for row in rows]}
+    )
+
+
+def graph(as_json: bool) -> None:
+    terminal.use_json(as_json)
+    lab = find_lab()
+    update = next((update for update in History(lab).newest_first() if update.datasets), None)
+    if update is None or update.start is None:
+        raise _no_update()
+    show_graph(update, f"The pipeline {update.start.pipeline_name}, in its last update")
+    _conclude(lab, update)
+
+
+def quality(name: str | None, as_json: bool) -> None:
+    terminal.use_json(as_json)
+    lab = find_lab()
+    ending = "." + ".".join(split_name(name)).lower() if name else ""
+    known = set()
+    for update in History(lab).newest_first():
+        known |= {full_name.name for full_name in update.datasets}
+        update.datasets = {
+            full_name: dataset
+            for full_name, dataset in update.datasets.items()
+            if f".{full_name}".endswith(ending) and dataset.status != Status.EXCLUDED
+        }
+        if any(dataset.counts or dataset.started for dataset in update.datasets.values()):
+            show_quality(update, "Data quality in the last update", is_exhaustive=True)
+            _conclude(lab, update)
+            return
+    if name and known:
+        message = f"No update has written a table named `{name}`."
+        raise DltlabError("DATASET_NOT_FOUND", message, did_you_mean(name, known))
+    raise _no_update()
+
+
+def _conclude(lab: Lab, update: UpdateResult) -> None:
+    is_practice = mention_practice_data(lab, (name.namespace for name in update.datasets))
+    terminal.emit_json(documents.update(update) | {"practice_data": is_practice})
+
+
+def _no_update() -> DltlabError:
+    return DltlabError("NO_UPDATE", "No pipeline has run in this lab yet.", "Run `dltlab run`.")

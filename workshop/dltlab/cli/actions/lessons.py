@@ -1,0 +1,146 @@
+"""`lesson`, `hint`, `solution`, `status`, and bare `dltlab`."""
+
+from dltlab.cli import terminal
+from dltlab.cli.actions.context import (
+    find_lab,
+    mention_engine_trouble,
+    mention_practice_data,
+    open_lab,
+    tutor_for,
+)
+from dltlab.cli.invocation import short_path
+from dltlab.cli.views import course as views
+from dltlab.course.course import Lesson
+from dltlab.course.tutor import Tutor
+from dltlab.engine.control import Engine
+from dltlab.errors import DltlabError
+
+
+def open_lesson(number: int | None, as_json: bool) -> None:
+    terminal.use_json(as_json)
+    lesson = tutor_for(find_lab()).lesson(number)
+    tutor = tutor_for(open_lab())
+    views.show_markdown(lesson.text, tutor.lab)
+    terminal.say()
+    _warm_engine()
+    tutor.open(lesson)
+    mention_practice_data(tutor.lab, [lesson.volume.namespace])
+    files = tutor.workbench.files_to_edit(lesson)
+    for file in files:
+        terminal.say(f"Edit `{short_path(file)}`", "bold")
+    terminal.say("When you are done, run `dltlab check`. If you are stuck, `dltlab hint`.")
+    terminal.emit_json({"lesson": lesson.number, "title": lesson.title, "files": files})
+
+
+def hint(number: int | None) -> None:
+    tutor = tutor_for(open_lab())
+    lesson = tutor.lesson(number)
+    given, hints = tutor.next_hint(lesson), lesson.plan.hints
+    terminal.say(f"Lesson {lesson.number}: {lesson.title}", "bold")
+    for position, text in enumerate(hints[:given], start=1):
+        terminal.heading(f"Hint {position} of {len(hints)}")
+        views.show_markdown(text, tutor.lab)
+    terminal.say()
+    if given < len(hints):
+        terminal.say(f"For the next one, run `dltlab hint{_argument(number)}` again.", "dim")
+    else:
+        terminal.say(
+            f"That was the last. `dltlab solution {lesson.number}` shows an answer.", "dim"
+        )
+    mention_engine_trouble()
+
+
+def solution(number: int | None, apply: bool) -> None:
+    tutor = tutor_for(open_lab())
+    lesson = tutor.lesson(number)
+    views.show_solution(lesson, tutor.workbench.folder(lesson))
+    tutor.note_solution_seen(lesson)
+    terminal.say()
+    if not apply:
+        terminal.say(f"To put it in place, run `dltlab solution {lesson.number} --apply`.")
+        return
+    with tutor.lab.exclusive(f"applying solution {lesson.number}", tutor.on_wait):
+        tutor.open(lesson)
+        backup = tutor.solve(lesson)
+    if backup:
+        terminal.say(f"Your own version is saved in {backup.folder}")
+    mention_practice_data(tutor.lab, [lesson.volume.namespace])
+    terminal.say(f"The solution is in place. Next: {next_after_solution(tutor, lesson)}")
+
+
+def next_after_solution(tutor: Tutor, lesson: Lesson) -> str:
+    has_batches = bool(tutor.data.waiting(lesson))
+    return "`dltlab land`, then `dltlab check`." if has_batches else "`dltlab check`."
+
+
+def status(as_json: bool) -> None:
+    terminal.use_json(as_json)
+    tutor = tutor_for(find_lab())
+    progress, current = tutor.progress.read(), tutor.lesson()
+    views.show_progress(tutor.course, progress, current)
+    terminal.say()
+    is_practice = mention_practice_data(tutor.lab)
+    _say_next_step(tutor)
+    mention_engine_trouble()
+    lessons = [
+        {"lesson": lesson.number, "title": lesson.title, "status": progress.of(lesson).standing}
+        | progress.of(lesson).model_dump(include={"attempts", "hints", "saw_solution"})
+        for lesson in tutor.course.lessons
+    ]
+    terminal.emit_json(
+        {"lab": tutor.lab.root, "lesson": current.number, "practice_data": is_practice}
+        | {"lessons": lessons}
+    )
+
+
+def orient() -> None:
+    tutor = tutor_for(find_lab())
+    progress, lesson = tutor.progress.read(), tutor.lesson()
+    if progress.current is None:
+        terminal.say("dltlab teaches Delta Live Tables, on real Spark and Delta Lake.", "bold")
+        terminal.say("To watch the tutorial play by itself, run `dltlab demo`.")
+    else:
+        passed = sum(record.standing == "passed" for record in progress.lessons.values())
+        terminal.say(f"You are on lesson {lesson.number}: {lesson.title}.", "bold")
+        terminal.say(f"Passed: {passed} of {len(tutor.course.lessons)}. Lab: {tutor.lab.root}")
+    _say_next_step(tutor)
+    terminal.say("For all commands, run `dltlab --help`.", "dim")
+    mention_engine_trouble()
+
+
+def say_what_follows(tutor: Tutor, lesson: Lesson) -> None:
+    progress, lessons = tutor.progress.read(), tutor.course.lessons
+    in_turn = [*lessons[lesson.number :], *lessons[: lesson.number]]
+    if left := [later for later in in_turn if progress.of(later).standing != "passed"]:
+        terminal.say(f"Next: `dltlab lesson {left[0].number}` ({left[0].title}).")
+    else:
+        terminal.say(
+            "You have passed every lesson. Try a pipeline of your own: `dltlab run --help`."
+        )
+
+
+def _say_next_step(tutor: Tutor) -> None:
+    lesson = tutor.lesson()
+    standing = tutor.progress.read().of(lesson).standing
+    if standing == "passed":
+        say_what_follows(tutor, lesson)
+    elif standing == "not started":
+        terminal.say(f"Next: `dltlab lesson {lesson.number}`.")
+    else:
+        files = " and ".join(f"`{short_path(f)}`" for f in tutor.workbench.files_to_edit(lesson))
+        work = f"edit {files}" if files else "follow the steps in `dltlab lesson`"
+        terminal.say(f"Next: {work}, then run `dltlab check`.")
+
+
+def _warm_engine() -> None:
+    mention_engine_trouble()
+    try:
+        Engine.warm().start_in_background()
+    except DltlabError as error:
+        problem = error.problem
+        message = f"You can read on, but nothing can run yet. {problem.message} {problem.hint}"
+        terminal.remark(message, "yellow")
+
+
+def _argument(number: int | None) -> str:
+    return "" if number is None else f" {number}"

@@ -1,0 +1,58 @@
+"""`reset`."""
+
+import typer
+
+from dltlab.cli import terminal
+from dltlab.cli.actions.context import find_lab, tutor_for
+from dltlab.cli.invocation import short_path
+from dltlab.course.reset import Reset, apply_reset, plan_reset, undo_reset
+from dltlab.course.tutor import Tutor
+from dltlab.errors import DltlabError
+
+
+def reset(number: int | None, everything: bool, undo: bool, yes: bool) -> None:
+    if (number is not None) + everything + undo > 1:
+        raise DltlabError("INVALID_FLAGS", "Give only one of a lesson's number, --all and --undo.")
+    tutor = tutor_for(find_lab())
+    if not tutor.lab.exists:
+        hint = "Run this in a lab, or name one with --lab."
+        raise DltlabError("NO_LAB", f"There is no lab at {tutor.lab.root}", hint)
+    with tutor.lab.exclusive("a reset", tutor.on_wait):
+        if undo:
+            _undo(tutor)
+            return
+        planned = plan_reset(tutor, None if everything else tutor.lesson(number))
+        _describe(planned)
+        require_consent(yes)
+        backup = apply_reset(tutor, planned)
+    terminal.say(f"Done. The backup is in {backup.folder}")
+    terminal.say(
+        f"Start with `dltlab lesson {planned.lessons[0].number}`, "
+        "or take this back with `dltlab reset --undo`."
+    )
+
+
+def require_consent(yes: bool) -> None:
+    if not yes and not terminal.can_ask():
+        message = "Nothing was reset, because there is no terminal in which to ask."
+        raise DltlabError("NEEDS_CONSENT", message, "Add --yes to the command.")
+    if not yes and not terminal.confirm("Go ahead?", default=False):
+        terminal.say("Nothing was reset.")
+        raise typer.Exit(2)
+
+
+def _undo(tutor: Tutor) -> None:
+    restored, newer = undo_reset(tutor)
+    terminal.say(f"Took back {restored.manifest.reason}.")
+    terminal.say(f"What you had done since then is saved in {newer.folder}")
+
+
+def _describe(planned: Reset) -> None:
+    terminal.say(f"Resetting {planned.name} will", "bold")
+    verb = "remove" if planned.is_total else "restore"
+    steps = [f"{verb} {short_path(file)}" for file in planned.files if file.exists()]
+    steps += [f"take back {short_path(file)}" for file in planned.data_files]
+    steps += [f"drop the table {table.name}" for table in planned.tables]
+    for step in [*steps, f"clear the progress of {planned.name}"]:
+        terminal.out.print(terminal.plain(f"  - {step}"), soft_wrap=True)
+    terminal.say("All of it is backed up first. The download stays.")

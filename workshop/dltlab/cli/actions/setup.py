@@ -1,0 +1,66 @@
+"""What a checkout needs beyond its virtual environment: Java, and a place on the PATH."""
+
+import os
+import shlex
+import subprocess
+from pathlib import Path
+
+from dltlab.cli import invocation, terminal
+from dltlab.engine.control import Engine
+from dltlab.engine.java import find_java, install_commands
+from dltlab.errors import DltlabError
+
+
+def first_use(*, offer_path: bool) -> None:
+    if offer_path and (script := invocation.launcher()):
+        _offer_path(script)
+    _find_or_install_java()
+
+
+def ensure_java() -> None:
+    """Only the checkout's script installs anything; otherwise the engine says what is missing."""
+    state = Engine.warm().status()
+    if invocation.launcher() and (state is None or state.problem):
+        _find_or_install_java()
+
+
+def _find_or_install_java() -> None:
+    try:
+        find_java()
+    except DltlabError as error:
+        commands = install_commands()
+        if error.code != "JAVA_MISSING" or not commands or not _may_install(commands):
+            raise
+        for command in commands:
+            if subprocess.run(command, stdout=2).returncode:
+                raise
+        find_java()
+
+
+def _may_install(commands: list[list[str]]) -> bool:
+    listed = " && ".join(map(shlex.join, commands))
+    if os.geteuid() == 0 or os.environ.get("CI"):
+        terminal.remark(f"Spark needs Java. Installing it: `{listed}`")
+        return True
+    question = f"Spark needs Java. Install it with `{listed}`?"
+    return terminal.can_ask() and terminal.confirm(question, default=True)
+
+
+def _offer_path(script: Path) -> None:
+    link = Path.home() / ".local" / "bin" / "dltlab"
+    if invocation.is_on_path(script) or os.path.lexists(link):
+        return
+    question = f"Link {link} to this script, so that you can type just `dltlab`?"
+    if not (terminal.can_ask() and terminal.confirm(question, default=True)):
+        folder, target = shlex.quote(str(link.parent)), shlex.quote(str(script.resolve()))
+        terminal.remark(
+            f"To put dltlab on your PATH: `mkdir -p {folder} && ln -s {target} {folder}`"
+        )
+        return
+    link.parent.mkdir(parents=True, exist_ok=True)
+    link.symlink_to(script.resolve())
+    if not invocation.is_on_path(script):
+        terminal.remark(
+            "That folder is not on your PATH yet. Add this line to your shell's start-up file: "
+            '`export PATH="$HOME/.local/bin:$PATH"`'
+        )

@@ -1,0 +1,62 @@
+"""The pipeline, settings and mounts that a command's flags describe."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from dltlab.catalog.lab import Lab
+from dltlab.catalog.names import Namespace, valid_part
+from dltlab.catalog.paths import StoragePath
+from dltlab.cli import terminal
+from dltlab.cli.actions.context import tutor_for
+from dltlab.errors import DltlabError
+from dltlab.pipeline.discovery import find_pipeline, with_overrides
+from dltlab.pipeline.settings import Pipeline
+
+
+@dataclass(frozen=True)
+class Target:
+    sources: list[Path]
+    catalog: str | None
+    schema: str | None
+    conf: list[str]
+    mount: list[str]
+
+    def pipeline(self, lab: Lab) -> Pipeline:
+        found = find_pipeline(self.sources) if self.sources else _of_current_lesson(lab)
+        return with_overrides(found, self.catalog, self.schema, self.configuration())
+
+    def namespace(self) -> Namespace:
+        return Namespace(valid_part(self.catalog or "main"), valid_part(self.schema or "default"))
+
+    def configuration(self) -> dict[str, str]:
+        return dict(pairs("--conf", self.conf, "KEY=VALUE"))
+
+    def mounts(self) -> dict[str, Path]:
+        mounts = {}
+        for prefix, folder in pairs("--mount", self.mount, "PREFIX=FOLDER"):
+            local = mounts[str(StoragePath.parse(prefix))] = Path(folder).expanduser().resolve()
+            if not local.exists():
+                raise DltlabError("INVALID_FLAGS", f"--mount: there is no folder {folder}.")
+        return mounts
+
+
+def pairs(flag: str, given: list[str], form: str) -> list[tuple[str, str]]:
+    for text in given:
+        if "=" not in text.lstrip("="):
+            raise DltlabError("INVALID_FLAGS", f"{flag} takes {form}, and was given `{text}`.")
+    return [(key.strip(), value) for key, value in (text.split("=", 1) for text in given)]
+
+
+def _of_current_lesson(lab: Lab) -> Pipeline:
+    tutor = tutor_for(lab)
+    lesson = tutor.lesson()
+    if tutor.progress.read().current:
+        tutor.prepare(lesson)
+        if pipeline := tutor.workbench.pipeline(lesson):
+            terminal.remark(f"Running the pipeline of lesson {lesson.number}: {lesson.title}")
+            return pipeline
+    raise DltlabError(
+        "NO_PIPELINE",
+        f"No source was named, and lesson {lesson.number} has no pipeline to run.",
+        "Name a file, as in `dltlab run pipeline.py`, or go on with `dltlab lesson`.",
+    )

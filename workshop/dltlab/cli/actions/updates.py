@@ -1,0 +1,72 @@
+"""`run`."""
+
+import typer
+
+from dltlab.cli import terminal
+from dltlab.cli.actions.context import mention_practice_data, open_lab
+from dltlab.cli.actions.setup import ensure_java
+from dltlab.cli.actions.target import Target
+from dltlab.cli.views import documents
+from dltlab.cli.views.live_update import LiveUpdate
+from dltlab.cli.views.problems import exit_status, show_problem
+from dltlab.cli.views.update import show_graph, show_quality
+from dltlab.pipeline.results import UpdateResult
+from dltlab.runner.runner import Runner
+
+_INTERRUPTED = 130
+
+
+def run(
+    target: Target,
+    refresh: list[str],
+    full_refresh: bool,
+    dry_run: bool,
+    production: bool,
+    as_json: bool,
+) -> None:
+    terminal.use_json(as_json)
+    lab = open_lab()
+    pipeline, mounts = target.pipeline(lab), target.mounts()
+    if production:
+        pipeline = pipeline.model_copy(update={"development": False})
+    ensure_java()
+    live = LiveUpdate()
+    try:
+        with live:
+            Runner(lab, mounts, live.on_event, live.waiting).update(
+                pipeline,
+                refresh=[name.strip() for names in refresh for name in names.split(",")],
+                full_refresh=full_refresh,
+                dry_run=dry_run,
+                own_engine=production,
+            )
+    except KeyboardInterrupt:
+        live.result.state = "CANCELED"
+    result = live.result
+
+    if any(dataset.started for dataset in result.datasets.values()) or result.state == "COMPLETED":
+        show_graph(result)
+    show_quality(result)
+    for problem in result.problems:
+        show_problem(problem)
+    terminal.say()
+    is_practice = mention_practice_data(lab, (name.namespace for name in result.datasets))
+    _say_how_it_ended(result)
+    terminal.emit_json(documents.update(result) | {"practice_data": is_practice})
+    if result.state == "CANCELED":
+        raise typer.Exit(_INTERRUPTED)
+    if result.problem:
+        raise typer.Exit(exit_status(result.problem))
+
+
+def _say_how_it_ended(result: UpdateResult) -> None:
+    has_begun = any(dataset.started for dataset in result.datasets.values())
+    if result.state == "CANCELED" or result.start is None:
+        terminal.say("Stopped, with its Spark jobs. Each table is whole.", "yellow")
+    elif result.state == "FAILED":
+        terminal.say(f"The update failed{'' if has_begun else ' before writing anything'}.", "red")
+    elif result.start.dry_run:
+        terminal.say("The dry run found nothing wrong, and wrote no table.", "green")
+    else:
+        mode = "Development" if result.start.development else "Production"
+        terminal.say(f"The update completed in {result.seconds:.1f} s, in {mode} mode.", "green")

@@ -1,0 +1,84 @@
+"""The `dltlab` command, and the one place where errors become messages and exit statuses."""
+
+import errno
+import os
+import sys
+import traceback
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from dltlab.cli import invocation
+from dltlab.cli.commands import learning, machine, pipelines
+from dltlab.errors import DltlabError, Problem
+
+app = typer.Typer(
+    help="Learn and try Delta Live Tables pipelines, on real Spark and Delta Lake.",
+    epilog="Example: dltlab lesson 1",
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for group in (learning, pipelines, machine):
+    app.add_typer(group.app)
+
+
+@app.callback(invoke_without_command=True)
+def main(
+    context: typer.Context,
+    lab: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR",
+            help="The lab, for any command. By default $DLTLAB_LAB, the enclosing lab, or ./lab.",
+        ),
+    ] = None,
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    invocation.chosen_lab = lab
+    if version:
+        from importlib import metadata
+
+        typer.echo(f"dltlab {metadata.version('dltlab')}")
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        from dltlab.cli.actions import lessons
+
+        lessons.orient()
+
+
+def run_command_line(arguments: list[str]) -> None:
+    try:
+        app(_with_lab_first(arguments), prog_name="dltlab")
+    except DltlabError as error:
+        _exit_with(error.problem)
+    except OSError as error:
+        hint = "Free some space and run the command again." if error.errno == errno.ENOSPC else None
+        subject = f": {os.fsdecode(error.filename)}" if error.filename else ""
+        _exit_with(
+            Problem("FILE_ERROR", f"{error.strerror or error}{subject}", hint, blame="setup")
+        )
+    except Exception:
+        hint = "This is a bug in dltlab. Please report it, with the lines above."
+        _exit_with(Problem("INTERNAL_ERROR", traceback.format_exc(), hint, blame="setup"))
+
+
+def _with_lab_first(arguments: list[str]) -> list[str]:
+    """Lets --lab stand anywhere, without every command having to declare it."""
+    for position, word in enumerate(arguments):
+        if word == "--":
+            break
+        if word == "--lab" or word.startswith("--lab="):
+            end = position + (2 if word == "--lab" else 1)
+            return [*arguments[position:end], *arguments[:position], *arguments[end:]]
+    return arguments
+
+
+def _exit_with(problem: Problem) -> None:
+    from dltlab.cli import terminal
+    from dltlab.cli.views import documents, problems
+
+    problems.show_problem(problem)
+    terminal.emit_json({"state": "FAILED", "error": documents.problem(problem), "datasets": []})
+    sys.exit(problems.exit_status(problem))

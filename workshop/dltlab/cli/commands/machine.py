@@ -1,0 +1,53 @@
+from typing import Annotated
+
+from typer import Option, Typer
+
+from dltlab.cli.commands.options import Json
+
+app = Typer()
+engine_app = Typer(
+    help="Start, inspect or stop the warm Spark engine.",
+    epilog="Example: dltlab engine status",
+    no_args_is_help=True,
+)
+app.add_typer(engine_app, name="engine")
+
+
+@app.command(epilog="Example: dltlab doctor")
+def doctor(json: Json = False) -> None:
+    """Check that this machine has all that dltlab needs."""
+    from dltlab.cli.actions import doctor
+
+    doctor.examine(json)
+
+
+@app.command(hidden=True)
+def setup(path: Annotated[bool, Option(help="Offer to put dltlab on the PATH.")] = True) -> None:
+    """What the checkout's scripts run on first use."""
+    from dltlab.cli.actions import setup
+
+    setup.first_use(offer_path=path)
+
+
+@engine_app.command("start", epilog="Example: dltlab engine start")
+def start_engine(json: Json = False) -> None:
+    """Start it now. Any command that needs it does so too."""
+    from dltlab.cli.actions import engine
+
+    engine.start(json)
+
+
+@engine_app.command("status", epilog="Example: dltlab engine status --json")
+def engine_status(json: Json = False) -> None:
+    """Say whether it runs, and where."""
+    from dltlab.cli.actions import engine
+
+    engine.status(json)
+
+
+@engine_app.command("stop", epilog="Example: dltlab engine stop")
+def stop_engine() -> None:
+    """Stop it, with whatever it is running."""
+    from dltlab.cli.actions import engine
+
+    engine.stop()

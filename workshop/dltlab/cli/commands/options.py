@@ -1,0 +1,24 @@
+"""Flags that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+LessonNumber = Annotated[
+    int | None, Argument(metavar="[N]", help="By default, the lesson last opened.")
+]
+Json = Annotated[bool, Option("--json", help="Print one JSON document; all else goes to stderr.")]
+Yes = Annotated[bool, Option("--yes", "-y", help="Do not ask.")]
+Url = Annotated[str | None, Option(metavar="U", help="Download from here, not from the state.")]
+File = Annotated[Path | None, Option(metavar="F", help="Take the CSV from this file.")]
+Practice = Annotated[bool, Option("--practice", help="Use made-up data of the same shape.")]
+Catalog = Annotated[str | None, Option(metavar="NAME", help="By default, main.")]
+Schema = Annotated[str | None, Option(metavar="NAME", help="By default, default.")]
+Conf = Annotated[
+    list[str] | None, Option(metavar="K=V", help="A Spark setting or pipeline parameter.")
+]
+Mount = Annotated[
+    list[str] | None,
+    Option(metavar="PREFIX=DIR", help="Read a Databricks or cloud path from a local folder."),
+]

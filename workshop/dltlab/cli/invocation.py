@@ -1,0 +1,46 @@
+"""How this command was started, so that the commands we suggest work as they are printed."""
+
+import os
+import re
+import shlex
+import shutil
+import sys
+from pathlib import Path
+
+# From --lab.
+chosen_lab: Path | None = None
+
+_SUGGESTED = re.compile(r"(^|`)dltlab(?=[ `]|$)", re.MULTILINE)
+
+
+def launcher() -> Path | None:
+    """The checkout's script, if that is what was run."""
+    script = os.environ.get("DLTLAB_LAUNCHER")
+    return Path(script) if script else None
+
+
+def is_on_path(program: Path) -> bool:
+    found = shutil.which("dltlab")
+    return found is not None and Path(found).resolve() == program.resolve()
+
+
+def program() -> str:
+    started = launcher() or Path(sys.argv[0])
+    if started.suffix == ".py":
+        return f"{shlex.quote(sys.executable)} -m dltlab"
+    if is_on_path(started):
+        return "dltlab"
+    return shlex.quote(str(started) if len(started.parts) > 1 else f"./{started}")
+
+
+def as_typed(text: str) -> str:
+    """Rewrites each `dltlab ...` in our own prose as this user has to type it."""
+    lab = f" --lab {shlex.quote(str(chosen_lab))}" if chosen_lab else ""
+    return _SUGGESTED.sub(lambda found: f"{found[1]}{program()}{lab}", text)
+
+
+def short_path(path: Path | str) -> str:
+    """Relative to the working directory, where that is shorter."""
+    if not str(path).startswith("/"):
+        return str(path)
+    return min(os.path.relpath(path), str(path), key=len)

@@ -1,0 +1,113 @@
+"""Printing. All text goes out as text: nothing of a user's is ever read as markup."""
+
+import json
+import re
+import sys
+import textwrap
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from rich.console import Console, RenderableType
+from rich.text import Text
+
+from dltlab.cli import invocation
+
+_WIDEST_PROSE = 88
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_CODE = re.compile(r"`[^`\n]+`")
+_GLUE = "\0"
+
+out = Console(markup=False, highlight=False, emoji=False)
+err = Console(markup=False, highlight=False, emoji=False, stderr=True)
+wants_json = False
+
+
+def use_json(is_wanted: bool) -> None:
+    """From here on, standard output holds one JSON document and nothing else."""
+    global out, wants_json
+    if is_wanted:
+        out, wants_json = err, True
+
+
+def emit_json(document: object) -> None:
+    if wants_json:
+        print(json.dumps(document, indent=2, default=str), flush=True)
+
+
+def plain(value: object, style: str = "") -> Text:
+    """With control characters spelt out, so that data cannot steer the terminal."""
+    return Text(_CONTROL_CHARACTERS.sub(lambda c: repr(c[0])[1:-1], str(value)), style)
+
+
+def prose(message: str, style: str = "", indent: str = "") -> Text:
+    """Our own words, wrapped so that no name, path or command is broken."""
+    message = invocation.as_typed(plain(message).plain).replace(f" {Path.cwd()}/", " ")
+    glued = _CODE.sub(lambda code: code[0].replace(" ", _GLUE), message)
+    wrapper = textwrap.TextWrapper(
+        min(out.width, _WIDEST_PROSE),
+        indent,
+        indent,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+    text = Text("\n".join(map(wrapper.fill, glued.split("\n"))).replace(_GLUE, " "), style)
+    text.highlight_regex(_CODE, "cyan")
+    return text
+
+
+def say(message: str = "", style: str = "", indent: str = "") -> None:
+    out.print(prose(message, style, indent), soft_wrap=True)
+
+
+def remark(message: str, style: str = "dim") -> None:
+    """Something on the side, which a pipe should not receive."""
+    err.print(prose(message, style), soft_wrap=True)
+
+
+def show(renderable: RenderableType) -> None:
+    out.print(renderable)
+
+
+def heading(title: str) -> None:
+    out.print()
+    out.print(plain(title, "bold"))
+
+
+def can_ask() -> bool:
+    return sys.stdin.isatty()
+
+
+def confirm(question: str, *, default: bool) -> bool:
+    try:
+        answer = err.input(plain(f"{question} [{'Y/n' if default else 'y/N'}] ")).strip().lower()
+    except EOFError:
+        return False
+    return answer in ("y", "yes") if answer else default
+
+
+class Waiting:
+    """What a command is waiting for: a spinner in a terminal, and a line for each step in a log."""
+
+    def __init__(self) -> None:
+        self.message = ""
+
+    def __call__(self, message: str) -> None:
+        if message and message != self.message and not err.is_terminal:
+            remark(f"{message} ...")
+        self.message = message
+
+    def __rich__(self) -> Text:
+        return plain(self.message, "dim")
+
+
+@contextmanager
+def spinner(label: str) -> Iterator[Waiting]:
+    waiting = Waiting()
+    waiting.message = label
+    with err.status(waiting):
+        yield waiting
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,76 @@
+"""The documents that `--json` prints. Fields may be added, but people script against these."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from dltlab.course.checking import Outcome
+    from dltlab.course.judge import Verdict
+    from dltlab.errors import Problem
+    from dltlab.pipeline.events import Rows
+    from dltlab.pipeline.results import UpdateResult
+
+Document = dict[str, object]
+
+
+def problem(found: Problem | None) -> Document | None:
+    fields = ("code", "message", "hint", "file", "line")
+    return {name: getattr(found, name) for name in fields} if found else None
+
+
+def update(result: UpdateResult) -> Document:
+    names = result.short_names
+    datasets = [
+        {
+            "name": names[name],
+            "full_name": str(name),
+            "kind": dataset.info.kind,
+            "status": dataset.status,
+            "inputs": [names.get(other, other.name) for other in dataset.info.inputs],
+            "rows_written": dataset.rows_written,
+            "rows_dropped": dataset.rows_dropped,
+            "rows_upserted": dataset.rows_upserted,
+            "rows_deleted": dataset.rows_deleted,
+            "seconds": dataset.seconds,
+            "expectations": [
+                {"name": r.name, "action": r.action, "passed": r.passed, "failed": r.failed}
+                for r in dataset.expectations.values()
+            ],
+            "error": problem(dataset.problem),
+        }
+        for name, dataset in result.datasets.items()
+    ]
+    return {
+        "state": result.state,
+        "error": problem(result.problem),
+        "datasets": datasets,
+        "update_id": result.start and result.start.update_id,
+        "pipeline_id": result.start and result.start.pipeline_id,
+        "notices": [notice.message for notice in result.notices],
+    }
+
+
+def verdict(found: Verdict) -> Document:
+    return {
+        "name": found.name,
+        "status": found.status,
+        "expected": found.expected,
+        "found": found.found,
+        "mistake": found.mistake,
+        "error": problem(next(iter(found.problems), None)),
+    }
+
+
+def outcome(found: Outcome) -> Document:
+    checks = [verdict(each) for each in found.verdicts]
+    return {"lesson": found.lesson.number, "passed": found.passed, "checks": checks}
+
+
+def rows(result: Rows) -> list[Document]:
+    # An object cannot repeat a key, so a column that does gets its position added.
+    keys = [
+        f"{name}_{position + 1}" if name in result.columns[:position] else name
+        for position, name in enumerate(result.columns)
+    ]
+    return [dict(zip(keys, row, strict=True)) for row in result.rows]

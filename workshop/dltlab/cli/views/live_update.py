@@ -1,0 +1,83 @@
+"""Each table's progress while an update runs."""
+
+from datetime import UTC, datetime
+from threading import Lock
+from typing import Self
+
+from rich.console import RenderableType
+from rich.live import Live
+from rich.spinner import Spinner
+from rich.table import Table
+
+from dltlab.cli import terminal
+from dltlab.cli.views.problems import place
+from dltlab.cli.views.update import MARKS, outcome_of
+from dltlab.pipeline import events
+from dltlab.pipeline.events import Status
+from dltlab.pipeline.results import DatasetResult, UpdateResult
+
+
+class LiveUpdate:
+    """Redrawn in place in a terminal. In a log, a line as each table ends."""
+
+    def __init__(self, activity: str = "Resolving the graph", *, logs_steps: bool = True) -> None:
+        self.result = UpdateResult()
+        self.waiting = terminal.Waiting()
+        self._activity = activity
+        self._logs_steps = logs_steps and not terminal.err.is_terminal
+        self._spinner = Spinner("dots", style="cyan")
+        self._lock = Lock()
+        self._live = Live(self, console=terminal.err, transient=True, redirect_stdout=False)
+
+    def __enter__(self) -> Self:
+        if terminal.err.is_terminal:
+            self._live.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._live.stop()
+
+    def on_event(self, event: events.Event) -> None:
+        with self._lock:
+            self.result.add(event)
+        self.waiting.message = ""
+        # Through the live view's own console, which keeps the two from overwriting each other.
+        console = terminal.err if terminal.out.is_terminal else terminal.out
+        if isinstance(event, events.Output):
+            console.print(terminal.plain(event.text), soft_wrap=True)
+        elif isinstance(event, events.Notice):
+            terminal.remark(
+                f"{place(event.at) + ': ' if event.at else ''}{event.message}", "yellow"
+            )
+        elif isinstance(event, events.StatusChanged) and self._logs_steps:
+            dataset = self.result.datasets[event.dataset]
+            if dataset.started and event.status in (Status.COMPLETED, Status.FAILED):
+                name = self.result.short_names[event.dataset]
+                terminal.remark(f"{name}: {outcome_of(dataset) or 'done'} ({_elapsed(dataset)})")
+
+    def __rich__(self) -> RenderableType:
+        grid = Table.grid(padding=(0, 1))
+        with self._lock:
+            names, datasets = self.result.short_names, self.result.datasets
+            # What is running stays in view, however long the pipeline.
+            tables = [(n, d) for n, d in datasets.items() if d.info.kind != "view"]
+            room = max(terminal.err.height - 4, 1)
+            running = (i for i, (_, d) in enumerate(tables) if d.status == Status.RUNNING)
+            first = max(min(next(running, 0), len(tables) - room), 0)
+            for name, dataset in tables[first : first + room]:
+                mark = self._spinner if dataset.status == Status.RUNNING else MARKS[dataset.status]
+                label = terminal.plain(f"{names[name]} ")
+                grid.add_row(
+                    mark, label, outcome_of(dataset), terminal.plain(_elapsed(dataset), "dim")
+                )
+        if self.waiting.message or not datasets:
+            grid.add_row(
+                self._spinner, terminal.plain(self.waiting.message or self._activity, "dim")
+            )
+        return grid
+
+
+def _elapsed(dataset: DatasetResult) -> str:
+    if dataset.status == Status.RUNNING and dataset.started:
+        return f"{(datetime.now(UTC) - dataset.started).total_seconds():.0f} s"
+    return "" if dataset.seconds is None else f"{dataset.seconds:.1f} s"

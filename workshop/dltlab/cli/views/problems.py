@@ -1,0 +1,46 @@
+"""An error: where, the line itself, the cause, and the next step."""
+
+from pathlib import Path
+
+from rich.console import Console
+
+from dltlab.cli import terminal
+from dltlab.cli.invocation import short_path
+from dltlab.errors import DltlabError, Location, Problem
+from dltlab.text import read_text
+
+
+def exit_status(problem: Problem) -> int:
+    return 1 if problem.blame == "source" else 2
+
+
+def place(at: Location) -> str:
+    return short_path(at.file) + (f":{at.line}" if at.line else "")
+
+
+def show_problem(problem: Problem, indent: str = "", console: Console | None = None) -> None:
+    at = problem.location
+    lines = [
+        terminal.plain(f"{indent}Error", "bold red") + terminal.plain(f" [{problem.code}]", "dim")
+    ]
+    indent += "  "
+    if at:
+        lines.append(terminal.plain(f"{indent}{place(at)}", "bold"))
+    if at and (quoted := _quoted_line(at)):
+        lines.append(terminal.plain(f"{indent}│ {quoted}", "yellow"))
+    if problem.code == "INTERNAL_ERROR":
+        lines.append(terminal.plain(problem.message))
+    else:
+        lines.append(terminal.prose(problem.message, indent=indent))
+    if problem.hint:
+        lines.append(terminal.prose(problem.hint, indent=indent))
+    for line in ["", *lines]:
+        (console or terminal.err).print(line, soft_wrap=True)
+
+
+def _quoted_line(at: Location) -> str | None:
+    try:
+        line = read_text(Path(at.file)).split("\n")[at.line - 1].strip() if at.line else None
+    except (DltlabError, OSError, IndexError):
+        return None
+    return line and (line if len(line) <= 160 else f"{line[:160]} ...")

@@ -1,0 +1,130 @@
+"""An update's graph and data quality."""
+
+import math
+
+from rich import box
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+from rich.tree import Tree
+
+from dltlab.catalog.names import TableName
+from dltlab.cli import terminal
+from dltlab.pipeline.events import Status
+from dltlab.pipeline.results import DatasetResult, UpdateResult
+
+MARKS = {
+    Status.QUEUED: Text("·", "dim"),
+    Status.RUNNING: Text("…", "cyan"),
+    Status.COMPLETED: Text("✓", "green"),
+    Status.FAILED: Text("✗", "red"),
+    Status.SKIPPED: Text("-", "yellow"),
+    Status.EXCLUDED: Text("-", "dim"),
+}
+_DEEPEST_BRANCH = 8
+
+
+def outcome_of(dataset: DatasetResult) -> str:
+    """In a few words."""
+    if dataset.status not in (Status.COMPLETED, Status.RUNNING):
+        return dataset.status.lower()
+    if dataset.rows_upserted is not None:
+        return f"{dataset.rows_upserted:,} upserted, {dataset.rows_deleted:,} deleted"
+    if dataset.rows_written is None:
+        return ""
+    is_appended = dataset.info.kind in ("streaming table", "sink")
+    return terminal.count(dataset.rows_written, "new row" if is_appended else "row")
+
+
+def show_graph(update: UpdateResult, title: str = "Graph") -> None:
+    """Each dataset hangs under its deepest input, and names the others."""
+    terminal.heading(title)
+    names = update.short_names
+    top = Tree("", hide_root=True, guide_style="dim")
+    sources: dict[str, Tree] = {}
+    placed: dict[TableName, tuple[int, Tree]] = {}
+    for name, dataset in update.datasets.items():
+        info = dataset.info
+        others = [*(names[other] for other in info.inputs), *info.outside_inputs]
+        deepest = max(
+            filter(placed.__contains__, info.inputs), key=lambda n: placed[n][0], default=None
+        )
+        depth, parent = 0, top
+        if deepest and placed[deepest][0] < _DEEPEST_BRANCH:
+            depth, parent = placed[deepest]
+            others.remove(names[deepest])
+        elif not info.inputs and others:
+            source = others.pop(0)
+            parent = sources[source] = sources.get(source) or top.add(terminal.plain(source, "dim"))
+        kind = f"private {info.kind}" if info.private else info.kind
+        label = MARKS[dataset.status] + " " + terminal.plain(names[name], "bold")
+        label = Text.assemble(label, ("  " + kind, "dim"), ("  " + outcome_of(dataset)).rstrip())
+        if others:
+            reads = "reads" if parent is top else "also reads"
+            label += terminal.plain(f"\n  {reads} {', '.join(others)}", "dim")
+        placed[name] = (depth + 1, parent.add(label))
+    terminal.show(Padding.indent(top, 2))
+
+
+def show_quality(
+    update: UpdateResult, title: str = "Data quality", *, is_exhaustive: bool = False
+) -> None:
+    shown = {
+        update.short_names[name]: dataset
+        for name, dataset in update.datasets.items()
+        if (dataset.counts and dataset.info.rules) or is_exhaustive
+    }
+    if shown:
+        terminal.heading(title)
+    for name, dataset in shown.items():
+        terminal.show(Text.assemble("  ", terminal.plain(name, "bold"), "  ", _totals(dataset)))
+        if dataset.counts and dataset.info.rules:
+            terminal.show(Padding.indent(_rules(dataset), 4))
+            _explain_overlap(dataset)
+
+
+def percentage(part: int, whole: int) -> str:
+    """Never 100% when some are missing, nor 0% when there are some."""
+    tenths = math.floor(1000 * part / whole + 0.5)
+    if 0 < part < whole and tenths in (0, 1000):
+        return "<0.1%" if tenths == 0 else ">99.9%"
+    return f"{tenths / 10:g}%"
+
+
+def _totals(dataset: DatasetResult) -> str:
+    written, dropped = dataset.rows_written, dataset.rows_dropped or 0
+    if not dataset.counts:
+        return f"no counts ({dataset.status.lower()})"
+    if written is None:
+        return f"{outcome_of(dataset)}, {dropped:,} dropped"
+    rate = f", write rate {percentage(written, written + dropped)}" if written + dropped else ""
+    return f"{written:,} written, {dropped:,} dropped{rate}"
+
+
+def _rules(dataset: DatasetResult) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, header_style="dim")
+    table.add_column("Expectation", overflow="fold")
+    table.add_column("Action")
+    for title in ("Passed", "Failed", "Failed %"):
+        table.add_column(title, justify="right")
+    for rule in dataset.expectations.values():
+        passed, failed = rule.passed or 0, rule.failed or 0
+        table.add_row(
+            terminal.plain(rule.name),
+            rule.action,
+            f"{passed:,}",
+            Text(f"{failed:,}", "yellow" if failed else ""),
+            percentage(failed, passed + failed) if passed + failed else "",
+        )
+    return table
+
+
+def _explain_overlap(dataset: DatasetResult) -> None:
+    failures = sum(r.failed or 0 for r in dataset.expectations.values() if r.action == "drop")
+    if failures > (dropped := dataset.rows_dropped or 0):
+        terminal.say(
+            f"{failures:,} failures dropped {terminal.count(dropped, 'row')}: a row that breaks "
+            "more than one rule counts under each, and is dropped once.",
+            "dim",
+            indent="    ",
+        )

@@ -1,0 +1,57 @@
+"""A lesson's checks: what passed, and for a failure, expected beside found."""
+
+from collections.abc import Iterable
+
+from rich.text import Text
+
+from dltlab.cli import terminal
+from dltlab.cli.views.problems import show_problem
+from dltlab.cli.views.rows import show_rows
+from dltlab.course.judge import Verdict
+from dltlab.runner.rows import json_value
+
+_MARKS = {"passed": ("✓", "green"), "failed": ("✗", "red"), "skipped": ("-", "dim")}
+_INDENT = " " * 4
+
+
+def mark(status: str) -> Text:
+    return Text.assemble(_MARKS[status])
+
+
+def show_verdicts(verdicts: Iterable[Verdict]) -> None:
+    for verdict in verdicts:
+        style = {"failed": "bold", "skipped": "dim"}.get(verdict.status, "")
+        label = verdict.name + (" (skipped)" if verdict.status == "skipped" else "")
+        if verdict.status == "passed" and type(verdict.found) is int:
+            label += f": {verdict.found:,}"
+        line = terminal.prose(label, style, _INDENT)[len(_INDENT) :]
+        terminal.out.print(Text.assemble("  ", mark(verdict.status), " ", line), soft_wrap=True)
+        if verdict.status == "failed":
+            _explain(verdict)
+
+
+def _explain(verdict: Verdict) -> None:
+    for problem in verdict.problems:
+        show_problem(problem, _INDENT, terminal.out)
+    is_tabular = isinstance(verdict.expected, list) and isinstance(verdict.found, list)
+    if not verdict.problems and not is_tabular:
+        for title, value in (("Expected:", verdict.expected), ("Found:   ", verdict.found)):
+            terminal.show(terminal.plain(f"{_INDENT}{title} {_brief(value)}"))
+    is_single_value = len(verdict.columns) == 1 and len(verdict.missing + verdict.unexpected) == 2
+    if is_tabular or not is_single_value:
+        rows = [["expected", *map(json_value, row)] for row in verdict.missing]
+        rows += [["found", *map(json_value, row)] for row in verdict.unexpected]
+        if rows:
+            terminal.say("Rows that are on one side only:", "dim", _INDENT)
+            show_rows(["", *verdict.columns], rows, indent=len(_INDENT))
+    if verdict.mistake:
+        terminal.say(verdict.mistake, "yellow", _INDENT)
+    terminal.say()
+
+
+def _brief(value: object) -> str:
+    if isinstance(value, list):
+        return terminal.count(len(value), "row") if value else "nothing"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return "nothing" if value is None else f"{value:,}" if isinstance(value, int) else str(value)

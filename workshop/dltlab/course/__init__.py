@@ -1,0 +1,1 @@
+"""The tutor: lessons, their data, progress, checks and resets."""

@@ -1,0 +1,145 @@
+"""Checks a lesson: runs the learner's pipeline, then has DuckDB judge what it made."""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from dltlab.catalog.tables import Kind
+from dltlab.course import evidence
+from dltlab.course.course import Check, Lesson
+from dltlab.course.judge import Judge, Verdict
+from dltlab.course.tutor import Tutor
+from dltlab.errors import DltlabError, Problem
+from dltlab.pipeline.results import UpdateResult
+from dltlab.pipeline.settings import Pipeline
+from dltlab.runner.runner import Runner
+
+TIME_LIMIT_SECONDS = 300
+_UPDATE_COMPLETES = "The update completes"
+_LEARNERS_FAULTS = ("INVALID_SETTINGS", "NOT_TEXT", "FILE_TOO_LARGE")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    lesson: Lesson
+    verdicts: list[Verdict]
+    update: UpdateResult
+
+    @property
+    def failure(self) -> Verdict | None:
+        return next((verdict for verdict in self.verdicts if verdict.status == "failed"), None)
+
+    @property
+    def passed(self) -> bool:
+        return self.failure is None
+
+
+class Examiner:
+    def __init__(self, tutor: Tutor, runner: Runner) -> None:
+        self._tutor = tutor
+        self._runner = replace(runner, time_limit=runner.time_limit or TIME_LIMIT_SECONDS)
+
+    def check(self, lesson: Lesson) -> Outcome:
+        with self._runner.holding_lab(f"the check of lesson {lesson.number}"):
+            self._tutor.prepare(lesson)
+            pipeline, update, verdicts = self._update(lesson)
+            if all(verdict.status == "passed" for verdict in verdicts):
+                verdicts += self.judge(lesson, lesson.plan.check, update, pipeline)
+            reached = {verdict.name for verdict in verdicts}
+            verdicts += [
+                Verdict(c.name, "skipped") for c in lesson.plan.check if c.name not in reached
+            ]
+            outcome = Outcome(lesson, verdicts, update)
+            self._record(outcome)
+        return outcome
+
+    def judge(
+        self,
+        lesson: Lesson,
+        checks: Sequence[Check],
+        update: UpdateResult,
+        pipeline: Pipeline | None = None,
+    ) -> Iterator[Verdict]:
+        """Stops at the first failure: later ones would only be its echoes."""
+        judges: dict[str, Judge] = {}
+        try:
+            for check in checks:
+                try:
+                    if check.on not in judges:
+                        judges[check.on] = self._judge_on(check.on, lesson, update, pipeline)
+                    verdict = judges[check.on].judge(check)
+                except DltlabError as error:
+                    verdict = _failed(check.name, [error.problem], "on other rows")
+                yield verdict
+                if verdict.status == "failed":
+                    return
+        finally:
+            for judge in judges.values():
+                judge.close()
+
+    def _update(self, lesson: Lesson) -> tuple[Pipeline | None, UpdateResult, list[Verdict]]:
+        try:
+            pipeline = self._tutor.workbench.pipeline(lesson)
+        except DltlabError as error:
+            return None, UpdateResult(), [_failed(_UPDATE_COMPLETES, [error.problem])]
+        if pipeline is None:
+            return None, UpdateResult(), []
+        update = self._runner.update(pipeline, full_refresh=self._has_stale_rows(lesson, pipeline))
+        if update.state != "COMPLETED":
+            return pipeline, update, [_failed(_UPDATE_COMPLETES, update.problems)]
+        return pipeline, update, [Verdict(_UPDATE_COMPLETES, "passed", "COMPLETED", "COMPLETED")]
+
+    def _has_stale_rows(self, lesson: Lesson, pipeline: Pipeline) -> bool:
+        current = (pipeline.source_version(),)
+        tables = self._tutor.tables_of([lesson])
+        is_stale = any(
+            t.kind == Kind.STREAMING_TABLE and t.source_versions != current for t in tables
+        )
+        if is_stale:
+            self._tutor.tell(
+                "The streaming tables hold rows from an earlier version of your source, "
+                "so this check starts them afresh, as `--full-refresh` does."
+            )
+        return is_stale
+
+    def _judge_on(
+        self, subject: str, lesson: Lesson, update: UpdateResult, pipeline: Pipeline | None
+    ) -> Judge:
+        tutor = self._tutor
+        if subject == "probe" and pipeline and lesson.plan.probe:
+            volume = tutor.course.data / lesson.plan.probe
+            mounts = {"/Volumes/" + lesson.plan.volume.replace(".", "/"): volume}
+            self._runner.on_wait("Trying your source on other rows")
+            with tempfile.TemporaryDirectory() as folder:
+                quiet = Runner(tutor.lab, mounts, time_limit=self._runner.time_limit)
+                quiet.probe(pipeline, Path(folder))
+                tables = evidence.probed_tables(Path(folder))
+        else:
+            volume = tutor.catalog.volume_folder(lesson.volume)
+            tables = evidence.stored_tables(tutor, update)
+        judge = Judge(volume, tables, evidence.facts(tutor, lesson, update))
+        judge.prepare(lesson.plan.prelude)
+        return judge
+
+    def _record(self, outcome: Outcome) -> None:
+        lesson = outcome.lesson
+        with self._tutor.progress.editing() as progress:
+            record = progress.of(lesson)
+            record.attempts += 1
+            if outcome.failure:
+                record.stopped_by.append(outcome.failure.name)
+            elif record.standing != "given" or not self._is_as_given(lesson):
+                record.standing = "passed"
+
+    def _is_as_given(self, lesson: Lesson) -> bool:
+        return self._tutor.workbench.holds(lesson, lesson.solution)
+
+
+def _failed(name: str, problems: list[Problem], setting: str = "") -> Verdict:
+    """A fault that is not the learner's is no verdict on their work."""
+    for problem in problems:
+        if problem.blame == "setup" and problem.code not in _LEARNERS_FAULTS:
+            raise DltlabError.of(problem)
+    mistake = f"Your source ran on the lab's data, but failed {setting}." if setting else None
+    return Verdict(name, "failed", "COMPLETED", "FAILED", mistake=mistake, problems=tuple(problems))

@@ -1,0 +1,72 @@
+"""What the checks get to see: tables, the probe's results, and facts about the update."""
+
+from pathlib import Path
+
+import pyarrow
+import pyarrow.parquet
+
+from dltlab.catalog.delta_reader import read_rows
+from dltlab.course.course import Lesson
+from dltlab.course.judge import Facts
+from dltlab.course.tutor import Tutor
+from dltlab.pipeline.results import UpdateResult
+
+
+def stored_tables(tutor: Tutor, update: UpdateResult) -> dict[str, pyarrow.Table]:
+    """Only those of this update: a table left by an earlier version of the source is no answer."""
+    tables = filter(None, map(tutor.catalog.get, update.datasets))
+    return {table.name.name: read_rows(tutor.catalog.data_folder(table)) for table in tables}
+
+
+def probed_tables(folder: Path) -> dict[str, pyarrow.Table]:
+    """Each dataset under its own name, and as its expectations met it under `<name>_judged`."""
+    return {
+        file.stem + ("_judged" if file.suffix == ".judged" else ""): pyarrow.parquet.read_table(
+            file
+        )
+        for file in folder.iterdir()
+    }
+
+
+def facts(tutor: Tutor, lesson: Lesson, update: UpdateResult) -> dict[str, Facts]:
+    datasets = [(name.name, result, result.info) for name, result in update.datasets.items()]
+    waiting = tutor.data.waiting(lesson)
+    return {
+        "schemas": Facts("name TEXT", [(str(name),) for name in tutor.catalog.namespaces()]),
+        "volumes": Facts("name TEXT", [(str(name),) for name in tutor.catalog.volumes()]),
+        "batches": Facts(
+            "file TEXT, landed BOOL", [(b.file, b not in waiting) for b in lesson.plan.batch]
+        ),
+        "datasets": Facts(
+            "name TEXT, schema TEXT, kind TEXT, private BOOL, comment TEXT, file TEXT, "
+            "written BIGINT, dropped BIGINT",
+            [
+                (
+                    *(name, str(info.name.namespace), str(info.kind), info.private, info.comment),
+                    Path(info.at.file).name if info.at else None,
+                    *(result.rows_written, result.rows_dropped),
+                )
+                for name, result, info in datasets
+            ],
+        ),
+        "columns": Facts(
+            "dataset TEXT, name TEXT, type TEXT",
+            [(name, *column) for name, _, info in datasets for column in info.columns or ()],
+        ),
+        "inputs": Facts(
+            "dataset TEXT, input TEXT",
+            [(name, upstream.name) for name, _, info in datasets for upstream in info.inputs],
+        ),
+        "flows": Facts(
+            "dataset TEXT, name TEXT, once BOOL",
+            [(name, flow.name, flow.once) for name, _, info in datasets for flow in info.flows],
+        ),
+        "expectations": Facts(
+            "dataset TEXT, name TEXT, action TEXT, passed BIGINT, failed BIGINT",
+            [
+                (name, rule.name, rule.action, rule.passed, rule.failed)
+                for name, result, _ in datasets
+                for rule in result.expectations.values()
+            ],
+        ),
+    }

@@ -1,0 +1,98 @@
+"""The files in the lessons' volumes, and the download that some of them are cut from."""
+
+import csv
+import hashlib
+import io
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pydantic import BaseModel
+
+from dltlab.atomic import replace_file
+from dltlab.catalog.lab import Lab
+from dltlab.catalog.tables import Catalog
+from dltlab.course.baby_names import as_csv
+from dltlab.course.course import Batch, Course, Lesson
+from dltlab.engine.home import plain_alias
+from dltlab.errors import DltlabError
+
+if TYPE_CHECKING:
+    from dltlab.course.download import Download
+
+
+class DownloadRecord(BaseModel):
+    origin: str
+    is_practice: bool
+    rows: int
+    digest: str
+
+
+class LessonData:
+    def __init__(self, lab: Lab, course: Course) -> None:
+        self._lab, self._course = lab, course
+        self._catalog = Catalog(lab)
+        self._downloads = lab.store / "download"
+
+    def download(self) -> DownloadRecord | None:
+        record = self._downloads / "record.json"
+        return DownloadRecord.model_validate_json(record.read_bytes()) if record.exists() else None
+
+    @property
+    def is_practice(self) -> bool:
+        record = self.download()
+        return record is not None and record.is_practice
+
+    def keep(self, download: "Download") -> DownloadRecord:
+        """Stores it beside the last one. `adopt` then makes it the lab's."""
+        clean = as_csv(download.names)
+        digest = hashlib.sha256(clean.encode()).hexdigest()[:16]
+        replace_file(self._downloads / f"{digest}.as-served.csv", download.served)
+        replace_file(self._downloads / f"{digest}.csv", clean)
+        return DownloadRecord(
+            origin=download.origin,
+            is_practice=download.is_practice,
+            rows=len(download.names),
+            digest=digest,
+        )
+
+    def adopt(self, record: DownloadRecord) -> None:
+        replace_file(self._downloads / "record.json", record.model_dump_json(indent=2))
+        for file in self._downloads.glob("*.csv"):
+            if not file.name.startswith(record.digest):
+                file.unlink()
+
+    def path(self, lesson: Lesson, batch: Batch) -> Path:
+        return self._catalog.volume_folder(lesson.volume) / batch.file
+
+    def waiting(self, lesson: Lesson) -> list[Batch]:
+        return [batch for batch in lesson.plan.batch if not self.path(lesson, batch).exists()]
+
+    def place_first_batches(self, lesson: Lesson) -> None:
+        self._catalog.create_volume(lesson.volume)
+        for batch in self.waiting(lesson):
+            if batch.at_start:
+                self.place(lesson, batch)
+
+    def place(self, lesson: Lesson, batch: Batch, download: DownloadRecord | None = None) -> Path:
+        replace_file(self.path(lesson, batch), self.contents(batch, download))
+        return self.path(lesson, batch)
+
+    def contents(self, batch: Batch, download: DownloadRecord | None = None) -> bytes:
+        if batch.source:
+            return (self._course.data / batch.source).read_bytes()
+        download = download or self.download()
+        if download is None:
+            hint = "Run `dltlab download`."
+            raise DltlabError("NO_DOWNLOAD", "The baby names are not downloaded yet.", hint)
+        import duckdb
+
+        file = plain_alias(self._downloads) / f"{download.digest}.csv"
+        with duckdb.connect() as database:
+            database.read_csv(str(file), dtype=["INT", "TEXT", "TEXT", "TEXT", "INT"]).to_view(
+                "download"
+            )
+            result = database.execute(batch.query or "")
+            text = io.StringIO()
+            header = [column[0] for column in result.description]
+            csv.writer(text, lineterminator="\n").writerows([header, *result.fetchall()])
+        return text.getvalue().encode()

@@ -1,0 +1,158 @@
+"""Opens lessons, gives hints and solutions, and supplies each lesson's data."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from dltlab.catalog.lab import Lab
+from dltlab.catalog.names import Namespace
+from dltlab.catalog.sql_tokens import split_statements
+from dltlab.catalog.statements import CatalogStatements
+from dltlab.catalog.tables import Catalog, Table
+from dltlab.course.backups import Backup, Backups
+from dltlab.course.course import Batch, Course, Lesson
+from dltlab.course.lesson_data import DownloadRecord, LessonData
+from dltlab.course.progress import ProgressFile
+from dltlab.course.workbench import Workbench
+from dltlab.errors import DltlabError
+from dltlab.pipeline.history import History
+
+if TYPE_CHECKING:
+    from dltlab.course.download import Download
+
+
+@dataclass
+class Tutor:
+    lab: Lab
+    course: Course
+    # Asked for the baby names when a lesson needs them and the lab has none.
+    obtain_download: Callable[[], "Download"]
+    tell: Callable[[str], None]
+    on_wait: Callable[[str], None]
+
+    def __post_init__(self) -> None:
+        self.catalog = Catalog(self.lab)
+        self.data = LessonData(self.lab, self.course)
+        self.workbench = Workbench(self.lab, self.course)
+        self.progress = ProgressFile(self.lab)
+
+    def lesson(self, number: int | None = None) -> Lesson:
+        """Without a number, the lesson last opened."""
+        if number is not None:
+            return self.course.lesson(number)
+        current = self.progress.read().current
+        lessons = self.course.lessons
+        return next((lesson for lesson in lessons if lesson.key == current), lessons[0])
+
+    def open(self, lesson: Lesson) -> None:
+        self.prepare(lesson)
+        with self.progress.editing() as progress:
+            progress.current = lesson.key
+
+    def prepare(self, lesson: Lesson) -> None:
+        """Puts in place whatever the lesson starts from and the lab lacks."""
+        for earlier in self.course.foundations(lesson):
+            self._fill_in(earlier)
+        self.workbench.place_missing(lesson)
+        if lesson.plan.solution_sql is None:
+            self._supply_data(lesson)
+        elif self.data.download() and lesson.volume in self.catalog.volumes():
+            self.data.place_first_batches(lesson)
+        with self.progress.editing() as progress:
+            if progress.of(lesson).standing == "not started":
+                progress.of(lesson).standing = "started"
+
+    def next_hint(self, lesson: Lesson) -> int:
+        """How many of the lesson's hints the learner now has."""
+        with self.progress.editing() as progress:
+            record = progress.of(lesson)
+            record.hints = min(record.hints + 1, len(lesson.plan.hints))
+            return record.hints
+
+    def note_solution_seen(self, lesson: Lesson) -> None:
+        with self.progress.editing() as progress:
+            progress.of(lesson).saw_solution |= progress.of(lesson).standing != "passed"
+
+    def solve(
+        self, lesson: Lesson, files: Mapping[str, str] | None = None, sql: str | None = None
+    ) -> Backup | None:
+        """Does all that the lesson asks, with the model solution unless another is given."""
+        self.workbench.place_missing(lesson)
+        statements = CatalogStatements(self.catalog, Namespace())
+        for statement in split_statements(sql or lesson.plan.solution_sql or ""):
+            statements.run(statement)
+        if lesson.volume in self.catalog.volumes():
+            self._supply_data(lesson)
+        return self.workbench.place_solution(lesson, files or lesson.solution)
+
+    def land(self, lesson: Lesson) -> tuple[Batch, Path]:
+        waiting = [batch for batch in self.data.waiting(lesson) if not batch.at_start]
+        if not waiting:
+            has_any = any(not batch.at_start for batch in lesson.plan.batch)
+            raise DltlabError(
+                "NOTHING_TO_LAND",
+                f"Lesson {lesson.number} has no {'more ' if has_any else ''}data to land.",
+                "Go on with `dltlab check`.",
+            )
+        return waiting[0], self.data.place(lesson, waiting[0])
+
+    def install(self, download: "Download") -> DownloadRecord:
+        """Makes this the lab's data. Files cut from an earlier download are cut again."""
+        with self.lab.exclusive("a download", self.on_wait):
+            previous, record = self.data.download(), self.data.keep(download)
+            lessons = [lesson for lesson in self.course.lessons if lesson.plan.uses_download]
+            stale = {
+                self.data.path(lesson, batch): (lesson, batch)
+                for lesson in lessons
+                for batch in lesson.plan.batch
+                if batch.query
+                and self.data.path(lesson, batch).exists()
+                and self.data.path(lesson, batch).read_bytes() != self.data.contents(batch, record)
+            }
+            if stale:
+                self._retire(list(stale), self.tables_of(lessons), previous)
+            for lesson, batch in stale.values():
+                self.data.place(lesson, batch, record)
+            self.data.adopt(record)
+        return record
+
+    def tables_of(self, lessons: list[Lesson]) -> list[Table]:
+        """The tables that these lessons' pipelines maintain."""
+        files = {self.lab.portable(self.workbench.settings_file(lesson)) for lesson in lessons}
+        return [t for t in self.catalog.tables() if t.owner and t.owner.settings_file in files]
+
+    def _retire(self, files: list[Path], tables: list[Table], of: DownloadRecord | None) -> None:
+        """Tables and counts from other data must not pass for those of the new."""
+        logs = History(self.lab).files_mentioning({table.name for table in tables})
+        backup = Backups(self.lab).make("a new download", files + logs, [t.name for t in tables])
+        for table in tables:
+            self.catalog.drop(table)
+        for log in logs:
+            log.unlink()
+        replaced = "practice data" if of and of.is_practice else "earlier data"
+        rebuild = " Its tables were removed, and `dltlab run` builds them anew." if tables else ""
+        self.tell(f"This replaces the {replaced}.{rebuild} There is a backup in {backup.folder}")
+
+    def _supply_data(self, lesson: Lesson) -> None:
+        needs_download = any(batch.query for batch in self.data.waiting(lesson))
+        if needs_download and self.data.download() is None:
+            self.install(self.obtain_download())
+        self.data.place_first_batches(lesson)
+
+    def _fill_in(self, lesson: Lesson) -> None:
+        if lesson.plan.solution_sql:
+            is_missing = bool(self.data.waiting(lesson))
+        else:
+            is_missing = self.workbench.is_untouched(lesson)
+        if not is_missing:
+            self.workbench.place_missing(lesson)
+            return
+        self.solve(lesson)
+        with self.progress.editing() as progress:
+            if progress.of(lesson).standing != "passed":
+                progress.of(lesson).standing = "given"
+        self.tell(
+            f"Lesson {lesson.number} was not done, so its solution is filled in. "
+            f"To do it yourself, run `dltlab reset {lesson.number}`."
+        )
