@@ -1,0 +1,125 @@
+"""Mistakes that show as the source loads. These start no JVM."""
+
+import sys
+
+import pytest
+
+from dltlab.api import dlt
+from dltlab.errors import DltlabError
+from dltlab.pipeline.diagnosis import diagnosed
+from dltlab.pipeline.loading import run_python
+from dltlab.pipeline.registry import Registry
+from dltlab.pipeline.settings import Pipeline
+
+TABLE = "@dlt.table\ndef t(): pass\n"
+TARGET = "dlt.create_streaming_table('t')\n"
+
+
+@pytest.fixture
+def declare(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+
+    def load(text, **settings):
+        file = tmp_path / "source.py"
+        file.write_text(text)
+        pipeline = Pipeline(id="p", name="p", sources=(file,), **settings)
+        registry = Registry(pipeline, lambda: pipeline.namespace)
+        with registry.collecting(), diagnosed(None):
+            run_python(file, {"dlt": dlt})
+        registry.check()
+        return registry
+
+    return load
+
+
+@pytest.mark.parametrize(
+    ("source", "code", "line", "words"),
+    [
+        ("@dlt.table('x')\ndef t(): pass", "INVALID_ARGUMENT", 1, "name='x'"),
+        ("@dlt.table(\ncoment='x')\ndef t(): pass", "INVALID_ARGUMENT", 2, "`comment`"),
+        ("@dlt.table(row_filter='f')\ndef t(): pass", "NOT_SUPPORTED", 1, "row_filter"),
+        ("@dlt.table(partition_cols='a')\ndef t(): pass", "INVALID_ARGUMENT", 1, "a list"),
+        ("@dlt.table(name='a b')\ndef t(): pass", "INVALID_NAME", 1, "no space"),
+        ("@dlt.table(name='`../x`')\ndef t(): pass", "INVALID_NAME", 1, "slash"),
+        ("@dlt.view(name='a.b')\ndef t(): pass", "MULTIPART_NAME_NOT_SUPPORTED", 1, "`b`"),
+        ("\ndlt.expect_or_quarantine('a', 'b')", "UNKNOWN_NAME", 2, "`expect_or_"),
+        ("dlt.on_event_hook", "NOT_SUPPORTED", 1, "on_event_hook"),
+        ("dlt.expect('only a name')", "INVALID_ARGUMENT", 1, "inv"),
+        ("dlt.expect('a', True)", "INVALID_ARGUMENT", 1, "SQL string"),
+        (TABLE + "@dlt.view(name='T')\ndef v(): pass", "DUPLICATE_DATASET", 3, "line 1 of"),
+        (
+            "@dlt.table\n@dlt.expect('a', 'x')\n@dlt.expect('a', 'y')\ndef t(): pass",
+            "DUPLICATE_EXPECTATION",
+            3,
+            "`a`",
+        ),
+        ("x = dlt.read('t')", "REFERENCE_DLT_DATASET_OUTSIDE_QUERY_DEFINITION", 1, "`t`"),
+        ("x = 1\ndef f(:", "SYNTAX_ERROR", 2, "not valid Python"),
+        ("x = 1", "RUN_EMPTY_PIPELINE", None, "no table"),
+        (TARGET, "PIPELINE_DATASET_WITHOUT_FLOW", 1, "append_flow"),
+        (
+            "dlt.create_streaming_table('orders')\n@dlt.append_flow(target='ordrs')\ndef f(): pass",
+            "STREAMING_TARGET_NOT_DEFINED",
+            2,
+            "Did you mean `orders`",
+        ),
+        (
+            TARGET + "@dlt.append_flow(target='t')\n@dlt.expect('a', 'x')\ndef f(): pass",
+            "EXPECTATION_ON_FLOW",
+            2,
+            "create_streaming_table",
+        ),
+        (
+            TARGET + "for i in 1, 2:\n  @dlt.append_flow(target='t')\n  def f(): pass",
+            "DUPLICATE_FLOW",
+            3,
+            "name=",
+        ),
+        (TABLE + "dlt.apply_changes('t', 's', ['k'], 'n', flow_name='f')", "INVALID_CDC_TARGET", 3, "`t`"),
+        (
+            TARGET + "dlt.apply_changes('t', 's', ['k'], 'n')\n@dlt.append_flow(target='t')\ndef f(): pass",
+            "MIXED_FLOW_TYPES",
+            3,
+            "cannot share",
+        ),
+        (TARGET + "dlt.apply_changes('t', 's', [], 'n')", "INVALID_ARGUMENT", 2, "one key"),
+        (
+            TARGET + "dlt.apply_changes('t', 's', ['k'], 'n', stored_as_scd_type=2, apply_as_truncates='x')",
+            "INVALID_ARGUMENT",
+            2,
+            "Only SCD type 1",
+        ),
+        (
+            TARGET + "dlt.apply_changes('t', 's', ['k'], 'n', column_list=['a'], except_column_list=['b'])",
+            "INVALID_ARGUMENT",
+            2,
+            "not both",
+        ),
+    ],
+)
+def test_refused(declare, source, code, line, words):
+    with pytest.raises(DltlabError) as raised:
+        declare(source)
+    problem = raised.value.problem
+    assert (problem.code, problem.line) == (code, line)
+    assert words in f"{problem.message} {problem.hint}"
+
+
+def test_an_edition_limits_the_features(declare):
+    with pytest.raises(DltlabError, match="needs the ADVANCED edition"):
+        declare("@dlt.table\n@dlt.expect('a', 'x')\ndef t(): pass", edition="pro")
+
+
+def test_a_shared_function_does_not_gather_rules(declare):
+    registry = declare(
+        "def query(): pass\n"
+        "for name in 'ab':\n"
+        "    dlt.table(name=name)(dlt.expect(name, 'x')(query))"
+    )
+    rules = [[rule.name for rule in table.expectations] for table in registry.datasets.values()]
+    assert rules == [["a"], ["b"]]
+
+
+def test_a_missing_name_is_an_attribute_error():
+    assert not hasattr(dlt, "expect_or_quarantine")

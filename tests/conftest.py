@@ -1,0 +1,62 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from dltlab.catalog.lab import Lab
+from dltlab.engine.control import Engine
+from dltlab.engine.home import home
+from dltlab.engine.spark import free_port
+from support.project import Project
+from support.web_server import WebServer
+
+REAL_DATA = Path(__file__).parents[2] / "shared" / "data" / "baby-names-2007-2023.csv"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_home(tmp_path_factory):
+    """One engine for all tests, apart from the user's, but with the JARs already fetched."""
+    jars = home() / "jars"
+    jars.mkdir(parents=True, exist_ok=True)
+    folder = tmp_path_factory.mktemp("home")
+    (folder / "jars").symlink_to(jars)
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith("DLTLAB_")]:
+            if name != "DLTLAB_MAVEN_MIRROR":
+                patch.delenv(name)
+        patch.setenv("DLTLAB_HOME", str(folder))
+        # No test may reach the state's server.
+        patch.setenv("DLTLAB_URL", f"http://127.0.0.1:{free_port()}/rows.csv")
+        patch.setenv("COLUMNS", "80")
+        yield folder
+        Engine.warm().stop()
+
+
+@pytest.fixture
+def lab(tmp_path):
+    return Lab(tmp_path / "lab").create()
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def shared_project(tmp_path_factory):
+    """For a module whose cases share one pipeline."""
+    return Project(tmp_path_factory.mktemp("project"))
+
+
+@pytest.fixture
+def server():
+    with WebServer() as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    file = Path(os.environ.get("BABY_NAMES_CSV", REAL_DATA))
+    if not file.is_file():
+        pytest.skip("set BABY_NAMES_CSV to the state's baby-names file, years 2007 to 2023")
+    return file.read_bytes()
