@@ -1,5 +1,6 @@
 """Mistakes that show as the source loads. These start no JVM."""
 
+import json
 import sys
 
 import pytest
@@ -7,9 +8,11 @@ import pytest
 from dltlab.api import dlt
 from dltlab.errors import DltlabError
 from dltlab.pipeline.diagnosis import diagnosed
-from dltlab.pipeline.loading import run_python
+from dltlab.pipeline.loading import declare_notebook
 from dltlab.pipeline.registry import Registry
 from dltlab.pipeline.settings import Pipeline
+from dltlab.pipeline.sources.notebooks import line_at, read_notebook
+from dltlab.pipeline.sql.declaring import SqlFile
 
 TABLE = "@dlt.table\ndef t(): pass\n"
 TARGET = "dlt.create_streaming_table('t')\n"
@@ -20,13 +23,13 @@ def declare(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
 
-    def load(text, **settings):
-        file = tmp_path / "source.py"
+    def load(text, name="source.py", **settings):
+        file = tmp_path / name
         file.write_text(text)
         pipeline = Pipeline(id="p", name="p", sources=(file,), **settings)
-        registry = Registry(pipeline, lambda: pipeline.namespace)
+        registry = Registry(pipeline, lambda: pipeline.namespace, print)
         with registry.collecting(), diagnosed(None):
-            run_python(file, {"dlt": dlt})
+            declare_notebook(read_notebook(file), SqlFile(registry, print), {"dlt": dlt}, print)
         registry.check()
         return registry
 
@@ -76,22 +79,30 @@ def declare(tmp_path, monkeypatch):
             3,
             "name=",
         ),
-        (TABLE + "dlt.apply_changes('t', 's', ['k'], 'n', flow_name='f')", "INVALID_CDC_TARGET", 3, "`t`"),
         (
-            TARGET + "dlt.apply_changes('t', 's', ['k'], 'n')\n@dlt.append_flow(target='t')\ndef f(): pass",
+            TABLE + "dlt.apply_changes('t', 's', ['k'], 'n', flow_name='f')",
+            "INVALID_CDC_TARGET",
+            3,
+            "`t`",
+        ),
+        (
+            TARGET
+            + "dlt.apply_changes('t', 's', ['k'], 'n')\n@dlt.append_flow(target='t')\ndef f(): pass",
             "MIXED_FLOW_TYPES",
             3,
             "cannot share",
         ),
         (TARGET + "dlt.apply_changes('t', 's', [], 'n')", "INVALID_ARGUMENT", 2, "one key"),
         (
-            TARGET + "dlt.apply_changes('t', 's', ['k'], 'n', stored_as_scd_type=2, apply_as_truncates='x')",
+            TARGET
+            + "dlt.apply_changes('t', 's', ['k'], 'n', stored_as_scd_type=2, apply_as_truncates='x')",
             "INVALID_ARGUMENT",
             2,
             "Only SCD type 1",
         ),
         (
-            TARGET + "dlt.apply_changes('t', 's', ['k'], 'n', column_list=['a'], except_column_list=['b'])",
+            TARGET
+            + "dlt.apply_changes('t', 's', ['k'], 'n', column_list=['a'], except_column_list=['b'])",
             "INVALID_ARGUMENT",
             2,
             "not both",
@@ -123,3 +134,67 @@ def test_a_shared_function_does_not_gather_rules(declare):
 
 def test_a_missing_name_is_an_attribute_error():
     assert not hasattr(dlt, "expect_or_quarantine")
+
+
+@pytest.mark.parametrize(
+    ("source", "code", "line", "words"),
+    [
+        ("\nSELECT 1", "NOT_A_PIPELINE_STATEMENT", 2, "dltlab sql"),
+        ("CREATE LIVE TABLE t\nAS SELECT 'open", "PARSE_SYNTAX_ERROR", 2, "never closed"),
+        ("CREATE LIVE TABLE t\nCOMENT 'x' AS SELECT 1", "PARSE_SYNTAX_ERROR", 2, "`COMENT`"),
+        ("CREATE MATERIALIZED VIEW t", "PARSE_SYNTAX_ERROR", 1, "a query"),
+        (
+            "CREATE LIVE TABLE t (\nCONSTRAINT a EXPECT (x) ON VIOLATION DROP) AS SELECT 1",
+            "PARSE_SYNTAX_ERROR",
+            2,
+            "`DROP ROW`",
+        ),
+        (
+            "CREATE TEMP VIEW v (CONSTRAINT a EXPECT (x)) AS SELECT 1",
+            "EXPECTATION_ON_TEMPORARY_VIEW",
+            1,
+            "LIVE VIEW",
+        ),
+        (
+            "CREATE LIVE TABLE t\nWITH ROW FILTER f ON (a) AS SELECT 1",
+            "NOT_SUPPORTED",
+            2,
+            "ROW FILTER",
+        ),
+        ("APPLY CHANGES INTO t FROM STREAM(s)\nSEQUENCE BY n", "PARSE_SYNTAX_ERROR", 2, "`KEYS`"),
+        (
+            "APPLY CHANGES INTO t FROM STREAM(s) KEYS (k) SEQUENCE BY n",
+            "STREAMING_TARGET_NOT_DEFINED",
+            1,
+            "`t`",
+        ),
+    ],
+)
+def test_sql_refused(declare, source, code, line, words):
+    with pytest.raises(DltlabError) as raised:
+        declare(source, "source.sql")
+    problem = raised.value.problem
+    assert (problem.code, problem.line) == (code, line)
+    assert words in f"{problem.message} {problem.hint}"
+
+
+def test_an_error_in_a_jupyter_notebook_has_its_cell_and_line(declare, capsys):
+    cells = [
+        {"cell_type": "markdown", "source": "# Title"},
+        {
+            "cell_type": "code",
+            "source": "%pip install dlt-with-debug 'no-such-package>=1' -q\nx = 1",
+        },
+        {"cell_type": "code", "source": ["y = x\n", "z = y / 0"]},
+    ]
+    with pytest.raises(DltlabError) as raised:
+        declare(json.dumps({"cells": cells, "nbformat": 4}), "source.ipynb")
+    problem = raised.value.problem
+    assert (problem.cell, problem.line, line_at(problem.location)) == (3, 2, "z = y / 0")
+    assert "and no-such-package is not installed" in capsys.readouterr().out
+
+
+def test_retired_names_work_and_name_their_successors(declare, capsys):
+    registry = declare("@dlt.create_table(name='t')\ndef f(): pass\nassert f() is None")
+    assert registry.names() == ["t"]
+    assert "its name is now `dlt.table`" in capsys.readouterr().out

@@ -4,7 +4,9 @@ from dltlab.errors import SourceError
 
 
 def test_schemas_and_volumes_are_folders(project):
-    project.sql("create schema `Shop`.2024_sales comment 'x'; USE CATALOG shop; CREATE VOLUME 2024_sales.IN")
+    project.sql(
+        "create schema `Shop`.2024_sales comment 'x'; USE CATALOG shop; CREATE VOLUME 2024_sales.IN"
+    )
     assert (project.lab.volumes / "shop/2024_sales/in").is_dir()
     assert project.sql("SHOW CATALOGS") == [("main",), ("shop",)]
     assert project.sql("SHOW VOLUMES IN shop.2024_sales") == [("2024_sales", "in")]

@@ -1,13 +1,11 @@
 """Ctrl-C, kills, and two commands at once."""
 
 import json
-import os
 import signal
 
 import psutil
 import pytest
 
-from dltlab.engine.control import Engine
 from support.project import VOLUME, wait_until
 
 ENDLESS = """

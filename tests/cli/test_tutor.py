@@ -1,14 +1,10 @@
 """The tutor's commands, as far as they need no Spark."""
 
 import json
-import os
-import re
 import subprocess
 from pathlib import Path
 
 import pytest
-
-from support.project import DLTLAB
 
 BRONZE, SILVER = "lab/baby_names/bronze.py", "lab/baby_names/silver.py"
 ROWS = "lab/Volumes/dbx_dlt_102/baby_names/my_files/rows.csv"

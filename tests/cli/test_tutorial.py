@@ -55,7 +55,9 @@ def test_source_that_downloads_for_itself(project, server, real_data):
     )
     project.cli("sql", "CREATE SCHEMA course.mine; CREATE VOLUME course.mine.files")
 
-    ran = project.cli("run", "second.py", "first.py", "--catalog", "course", "--schema", "mine", "--json")
+    ran = project.cli(
+        "run", "second.py", "first.py", "--catalog", "course", "--schema", "mine", "--json"
+    )
 
     assert [dataset["name"] for dataset in ran.json["datasets"]] == ["bronze", "silver", "gold"]
     rule = {"name": "no_olivias", "action": "warn", "passed": 104_515 - 588, "failed": 588}

@@ -91,4 +91,6 @@ def test_practice_data_has_the_real_shape_and_never_varies():
     download = for_practice(data)
     assert read_names(download.served, "practice") == download.names == for_practice(data).names
     assert 90_000 < sum(name.year <= 2021 for name in download.names) < 100_000
-    assert {name.year for name in download.names if name.first_name == "OLIVIA"} == {*range(2007, 2024)}
+    assert {name.year for name in download.names if name.first_name == "OLIVIA"} == {
+        *range(2007, 2024)
+    }

@@ -92,4 +92,6 @@ def test_production_mode_leaves_no_engine(project, engine):
     assert project.rows("t") == [(0,), (1,)]
     assert engine.status() is None
     home = str(engine.folder.path.parent)
-    assert not [p for p in psutil.process_iter(["cmdline"]) if home in " ".join(p.info["cmdline"] or [])]
+    assert not [
+        p for p in psutil.process_iter(["cmdline"]) if home in " ".join(p.info["cmdline"] or [])
+    ]

@@ -39,7 +39,8 @@ CASES = {
     ),
     "csv_typed": (
         "csv",
-        TYPES | {"sep": ";", "cloudFiles.schemaHints": "day DATE, later INT", "dateFormat": "dd.MM.yyyy"},
+        TYPES
+        | {"sep": ";", "cloudFiles.schemaHints": "day DATE, later INT", "dateFormat": "dd.MM.yyyy"},
         {"1.csv": "n;day\n1;31.01.2024\n"},
         {"2.csv": "n;day;later\n12,50;soon;5\n"},
         ["n", "day", "later", RESCUED],
@@ -78,7 +79,7 @@ CASES = {
         [
             (None, None, {"a": 2}, "[true]"),
             (None, None, {"a": 3}, None),
-            (None, '{"x": 1}', {"a": 1}, None),
+            (None, '{"x":1}', {"a": 1}, None),
             ("5", None, {"a": 0}, None),
         ],
     ),
@@ -117,7 +118,14 @@ CASES = {
         ["a", RESCUED],
         [(1, None), (2, {"b": {"x": 1}})],
     ),
-    "text_files": ("text", {}, {"1.txt": "a\nb"}, {"2.txt": "c"}, ["value"], [("a",), ("b",), ("c",)]),
+    "text_files": (
+        "text",
+        {},
+        {"1.txt": "a\nb"},
+        {"2.txt": "c"},
+        ["value"],
+        [("a",), ("b",), ("c",)],
+    ),
 }
 
 OTHERS = f"""

@@ -114,7 +114,10 @@ def updates(shared_project):
 @pytest.mark.parametrize(
     ("table", "rows"),
     [
-        ("scd1", [(124, "Raul", "Oaxaca"), (125, "Mercedes", "Guadalajara"), (126, "Lily", "Cancun")]),
+        (
+            "scd1",
+            [(124, "Raul", "Oaxaca"), (125, "Mercedes", "Guadalajara"), (126, "Lily", "Cancun")],
+        ),
         ("truncated", [(125, "Mercedes", "Guadalajara")]),
         (
             "scd2",

@@ -37,15 +37,31 @@ CASES = {
         "WRONG_FUNCTION",
         "F.max",
     ),
-    "no_import": ('return dlt.read("people").select(col("age"))  # here', "PYTHON_ERROR", "import col"),
+    "no_import": (
+        'return dlt.read("people").select(col("age"))  # here',
+        "PYTHON_ERROR",
+        "import col",
+    ),
     "space_in_name": (
         'rows = dlt.read("people")\nreturn rows.toDF("First Name", "age")  # here',
         "DELTA_INVALID_CHARACTERS_IN_COLUMN_NAMES",
         "`First Name`",
     ),
-    "missing_file": (f'return spark.read.csv("{VOLUME}/no.csv")  # here', "PATH_NOT_FOUND", f"lab{VOLUME}/no.csv"),
-    "missing_volume": ('return spark.read.csv("/Volumes/a/b/c/d")  # here', "VOLUME_NOT_FOUND", "CREATE VOLUME a.b.c"),
-    "remote_path": ('return spark.read.csv("hdfs://127.0.0.1/x")  # here', "NOT_SUPPORTED", "`hdfs:`"),
+    "missing_file": (
+        f'return spark.read.csv("{VOLUME}/no.csv")  # here',
+        "PATH_NOT_FOUND",
+        f"lab{VOLUME}/no.csv",
+    ),
+    "missing_volume": (
+        'return spark.read.csv("/Volumes/a/b/c/d")  # here',
+        "VOLUME_NOT_FOUND",
+        "CREATE VOLUME a.b.c",
+    ),
+    "remote_path": (
+        'return spark.read.csv("hdfs://127.0.0.1/x")  # here',
+        "NOT_SUPPORTED",
+        "`hdfs:`",
+    ),
     "jdbc": ('return spark.read.format("jdbc").load()  # here', "NOT_SUPPORTED", "`jdbc`"),
     "plain_open": (f'open("{VOLUME}/a.csv")  # here', "PYTHON_ERROR", "dbutils.fs.head"),
     "rdd": ('return dlt.read("people").rdd  # here', "NOT_SUPPORTED", "`.rdd`"),
@@ -55,12 +71,24 @@ CASES = {
         "NOT_SUPPORTED",
         "DeltaTable",
     ),
-    "writes": ('spark.range(1).write.saveAsTable("x")  # here', "WRITE_IN_PIPELINE", "must not write"),
-    "ddl": ('spark.sql("CREATE SCHEMA x")  # here', "UNSUPPORTED_SPARK_SQL_COMMAND", "`CREATE SCHEMA`"),
+    "writes": (
+        'spark.range(1).write.saveAsTable("x")  # here',
+        "WRITE_IN_PIPELINE",
+        "must not write",
+    ),
+    "ddl": (
+        'spark.sql("CREATE SCHEMA x")  # here',
+        "UNSUPPORTED_SPARK_SQL_COMMAND",
+        "`CREATE SCHEMA`",
+    ),
     "exits": ("raise SystemExit  # here", "SOURCE_EXITED", "exit"),
     "calls_dataset": ("return people()  # here", "DATASET_CALLED", "spark.read.table"),
     "itself": ('return dlt.read("itself")  # here', "CYCLE", "`itself` reads `itself`"),
-    "nothing": ("@dlt.table  # here\ndef nothing(): pass", "NOT_A_DATAFRAME", "`nothing` returned None"),
+    "nothing": (
+        "@dlt.table  # here\ndef nothing(): pass",
+        "NOT_A_DATAFRAME",
+        "`nothing` returned None",
+    ),
     "pandas": (
         "@dlt.table  # here\ndef pandas(): return spark.range(1).toPandas()",
         "NOT_A_DATAFRAME",
@@ -176,7 +204,11 @@ def downstream_of_mistake(): return dlt.read("misspelt_table")
 
 def definition(name, text):
     text = textwrap.dedent(text).replace("# here", f"# here:{name}.")
-    return text if "dlt." in text.strip()[:5] else f"@dlt.table\ndef {name}():\n{textwrap.indent(text, '    ')}"
+    return (
+        text
+        if "dlt." in text.strip()[:5]
+        else f"@dlt.table\ndef {name}():\n{textwrap.indent(text, '    ')}"
+    )
 
 
 @pytest.fixture(scope="module")

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from dltlab.errors import DltlabError
-from dltlab.pipeline.discovery import find_pipeline
+from dltlab.pipeline.discovery import Choices, find_pipeline
 
 FILE = {"file": {"path": "src/a.py"}}
 
@@ -15,7 +15,7 @@ def read(project):
 
     def find(**fields):
         text = json.dumps(fields, indent=1).replace("\n", "\r\n").encode("utf-8-sig")
-        return find_pipeline([project.write("settings.json", text)])
+        return find_pipeline([project.write("settings.json", text)], Choices())
 
     return find
 

@@ -86,7 +86,12 @@ def updates(shared_project):
 
 @pytest.mark.parametrize(
     ("table", "written"),
-    [("bronze", [2, 1, 0]), ("with_static", [1, 1, 0]), ("merged", [4, 1, 0]), ("archive", [2, 1, 0])],
+    [
+        ("bronze", [2, 1, 0]),
+        ("with_static", [1, 1, 0]),
+        ("merged", [4, 1, 0]),
+        ("archive", [2, 1, 0]),
+    ],
 )
 def test_an_update_takes_only_what_is_new(updates, table, written):
     assert [update[table].rows_written for update in updates] == written
@@ -110,7 +115,11 @@ def test_table_holds(shared_project, updates, table, columns, rows):
 
 @pytest.mark.parametrize(
     ("dataset", "rule", "failed"),
-    [("bronze", "positive", [1, 0, 0]), ("clicks", "is_click", [1, 0, 0]), ("merged", "small", [2, 1, 0])],
+    [
+        ("bronze", "positive", [1, 0, 0]),
+        ("clicks", "is_click", [1, 0, 0]),
+        ("merged", "small", [2, 1, 0]),
+    ],
 )
 def test_expectations_count_each_updates_rows(updates, dataset, rule, failed):
     assert [update[dataset].expectations[rule].failed for update in updates] == failed
@@ -131,7 +140,9 @@ def test_full_refresh_and_changed_sources(project):
 
     problem = project.run().problem
     assert problem.code == "DELTA_SOURCE_TABLE_IGNORE_CHANGES"
-    assert problem.line in range(project.line_of("def follows") - 1, project.line_of("def follows") + 2)
+    assert problem.line in range(
+        project.line_of("def follows") - 1, project.line_of("def follows") + 2
+    )
     assert all(way in problem.hint for way in ("batch", "skipChangeCommits", "--full-refresh"))
 
     refused = project.run(refresh=["protected"], full_refresh=True)

@@ -12,7 +12,7 @@ from pathlib import Path
 from dltlab.catalog.delta_reader import open_delta, read_rows
 from dltlab.catalog.lab import Lab
 from dltlab.catalog.tables import Catalog
-from dltlab.pipeline.discovery import find_pipeline, with_overrides
+from dltlab.pipeline.discovery import Choices, find_pipeline
 from dltlab.pipeline.events import Output
 from dltlab.runner.runner import Runner
 
@@ -65,12 +65,12 @@ class Project:
 
     def run(self, *names, conf=None, mounts=None, **options):
         sources = [self.folder / name for name in names or ["pipeline.py"]]
-        pipeline = with_overrides(find_pipeline(sources), configuration=conf)
+        pipeline = find_pipeline(sources, Choices(conf=conf or {}))
         return self.runner(mounts).update(pipeline, **options)
 
     def complete(self, *names, **options):
         result = self.run(*names, **options)
-        assert result.problems == []
+        assert result.problems == [], result.problems
         assert result.state == "COMPLETED"
         return result
 
@@ -106,7 +106,9 @@ class Project:
         streams = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         command = [DLTLAB, *map(str, arguments)]
         folder = cwd or self.folder
-        return subprocess.Popen(command, cwd=folder, env=environment, text=True, **streams | options)
+        return subprocess.Popen(
+            command, cwd=folder, env=environment, text=True, **streams | options
+        )
 
     def cli(self, *arguments, input="", **options):
         with self.start(*arguments, **options) as process:

@@ -12,7 +12,9 @@ Blame = Literal["source", "setup"]
 @dataclass(frozen=True)
 class Location:
     file: str
+    # In a Jupyter notebook, counted within the cell.
     line: int | None = None
+    cell: int | None = None
 
 
 @dataclass(frozen=True)
@@ -25,16 +27,17 @@ class Problem:
     file: str | None = None
     line: int | None = None
     blame: Blame = "source"
+    cell: int | None = None
 
     @property
     def location(self) -> Location | None:
-        return Location(self.file, self.line) if self.file else None
+        return Location(self.file, self.line, self.cell) if self.file else None
 
     def at(self, location: Location | None) -> Self:
         """This problem, placed at `location` unless it already has a place."""
         if self.file or location is None:
             return self
-        return replace(self, file=location.file, line=location.line)
+        return replace(self, file=location.file, line=location.line, cell=location.cell)
 
 
 class DltlabError(Exception):
@@ -47,7 +50,7 @@ class DltlabError(Exception):
     def __init__(
         self, code: str, message: str, hint: str | None = None, at: Location | None = None
     ) -> None:
-        Exception.__init__(self, f"[{code}] {message}")
+        Exception.__init__(self, f"[{code}] {message} {hint or ''}".rstrip())
         self.problem = Problem(code, message, hint, blame=self.blame).at(at)
 
     @property
@@ -61,8 +64,10 @@ class DltlabError(Exception):
     @staticmethod
     def of(problem: Problem) -> "DltlabError":
         kind = SourceError if problem.blame == "source" else DltlabError
-        error = kind(problem.code, problem.message)
+        error = kind(problem.code, problem.message, problem.hint)
         error.problem = problem
+        if problem.file:
+            error.add_note(f"In {problem.file}, line {problem.line}")
         return error
 
 

@@ -3,6 +3,7 @@
 import socket
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import chain
 from threading import Thread
 from typing import BinaryIO
 from urllib.parse import urlsplit
@@ -94,7 +95,7 @@ def _is_reachable(url: str) -> bool:
 def _copy(response: requests.Response, into: BinaryIO, progress: Progress) -> Transfer:
     length = response.headers.get("Content-Length", "")
     total = int(length) if length.isdigit() else None
-    for chunk in response.iter_content(2**16):
+    for chunk in chain([b""], response.iter_content(2**16)):  # a stated size is refused at once
         if max(total or 0, into.tell() + len(chunk)) > LARGEST_DOWNLOAD_BYTES:
             raise _failed(response.url, f"it is over {LARGEST_DOWNLOAD_BYTES // 2**20} MB")
         into.write(chunk)

@@ -5,8 +5,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from pyspark.sql import DataFrame, SparkSession
+
 from dltlab.api import arguments
-from dltlab.catalog.names import TableName
+from dltlab.catalog.names import TableName, backticked
 from dltlab.errors import SourceError
 from dltlab.pipeline.definitions import Expectation, Query
 from dltlab.pipeline.events import Action
@@ -26,7 +28,13 @@ class Declared:
     name: TableName
     is_flow: bool = False
 
-    def __call__(self) -> Any:
+    def __call__(self) -> DataFrame | None:
+        if Registry.is_in_notebook():
+            is_view = Registry.active().datasets[self.name].is_view
+            parts = [self.name.name] if is_view else str(self.name).split(".")
+            return SparkSession.active().read.table(".".join(map(backticked, parts)))
+        if Registry.is_loading():
+            return None  # a preview call, which does nothing in a pipeline
         raise SourceError(
             "DATASET_CALLED",
             f"`{self.name.name}` is a dataset now, and calling it does not read it.",

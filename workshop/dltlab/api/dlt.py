@@ -1,9 +1,10 @@
 """What source gets as `dlt`, and as `pyspark.pipelines`. It has those names only inside a run."""
 
-from collections.abc import Mapping
+import functools
+from collections.abc import Callable, Mapping
 from typing import NoReturn
 
-from dltlab.api.arguments import checked
+from dltlab.api.arguments import P, R, checked
 from dltlab.api.datasets import create_sink, create_streaming_table, materialized_view, table, view
 from dltlab.api.decorated import Decorator, expecting
 from dltlab.api.flows import (
@@ -15,6 +16,8 @@ from dltlab.api.flows import (
 )
 from dltlab.api.missing import missing_attribute
 from dltlab.pipeline.definitions import Expression
+from dltlab.pipeline.events import Notice
+from dltlab.pipeline.registry import Registry
 
 __all__ = [
     "append_flow",
@@ -45,10 +48,25 @@ __all__ = [
 
 apply_changes = create_auto_cdc_flow
 apply_changes_from_snapshot = create_auto_cdc_from_snapshot_flow
-create_streaming_live_table = create_target_table = create_streaming_table
-create_table = table
-create_view = temporary_view = view
+temporary_view = view
 readStream = read_stream
+
+
+def _retired(name: str, successor: Callable[P, R]) -> Callable[P, R]:
+    @functools.wraps(successor)
+    def call(*args: P.args, **kwargs: P.kwargs) -> R:
+        if Registry.is_loading():
+            message = f"`dlt.{name}` still works, but its name is now `dlt.{successor.__name__}`."
+            Registry.active().notify(Notice(message=message))
+        return successor(*args, **kwargs)
+
+    return call
+
+
+create_table = _retired("create_table", table)
+create_view = _retired("create_view", view)
+create_target_table = _retired("create_target_table", create_streaming_table)
+create_streaming_live_table = _retired("create_streaming_live_table", create_streaming_table)
 
 
 @checked

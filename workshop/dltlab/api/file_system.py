@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 from typing import NamedTuple
 
+from dltlab.api.missing import Lacking
 from dltlab.atomic import replace_file, replacing
 from dltlab.catalog.paths import Paths, StoragePath
 from dltlab.errors import DltlabError, SourceError
@@ -23,7 +24,7 @@ class FileInfo(NamedTuple):
         return not self.isDir()
 
 
-class FileSystem:
+class FileSystem(Lacking, name="dbutils.fs"):
     def __init__(self, paths: Paths) -> None:
         self._paths = paths
 

@@ -27,13 +27,15 @@ Columns = Sequence[Expression]
 @checked
 def read(name: str) -> DataFrame:
     """All the rows of a dataset."""
-    return SparkSession.active().read.table(_readable(name))
+    _check_readable(name)
+    return SparkSession.active().read.table(name)
 
 
 @checked
 def read_stream(name: str) -> DataFrame:
     """The rows of a dataset that this flow has not seen yet."""
-    return SparkSession.active().readStream.table(_readable(name))
+    _check_readable(name)
+    return SparkSession.active().readStream.table(name)
 
 
 @checked
@@ -166,7 +168,7 @@ def _add_capture(
     )
 
 
-def _readable(name: object) -> str:
+def _check_readable(name: object) -> None:
     if Registry.is_loading():
         raise read_outside_query(str(name), calling_span())
-    return arguments.text("name", name)
+    arguments.text("name", name)

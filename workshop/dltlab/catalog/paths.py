@@ -10,6 +10,7 @@ from urllib.parse import unquote
 
 from dltlab.catalog.lab import Lab
 from dltlab.catalog.names import TableName
+from dltlab.catalog.samples import CLICKSTREAM, supply_clickstream
 from dltlab.catalog.tables import Catalog
 from dltlab.errors import SourceError, did_you_mean, unsupported
 
@@ -39,7 +40,7 @@ class StoragePath:
             raise unsupported(
                 f"reading or writing `{scheme}:` paths",
                 "Put the file in a volume. `dbutils.fs.cp` can fetch it from a URL.",
-            )
+            ).about(scheme)
         path = posixpath.normpath("/" + (unquote(path) if encoded else path).lstrip("/"))
         parts = path.split("/")
         if scheme == "dbfs" and parts[1].lower() == "volumes":
@@ -101,6 +102,8 @@ class Paths:
         return Path(*self.split(path))
 
     def existing(self, path: StoragePath) -> Path:
+        if self.is_sample(path):
+            supply_clickstream(self.lab)
         if not self.local(path).exists():
             raise self.not_found(path)
         return self.local(path)
@@ -114,6 +117,11 @@ class Paths:
             )
         self._require_volume(path)
         return self.local(path)
+
+    def is_sample(self, path: StoragePath) -> bool:
+        """Whether the path leads to the clickstream that we make up, or to a folder above it."""
+        is_above = StoragePath.parse(CLICKSTREAM).below(path) is not None
+        return is_above and path.path != "/" and not self.is_mounted(path)
 
     def is_mounted(self, path: StoragePath) -> bool:
         return any(path.below(prefix) is not None for prefix in self._parsed_mounts())
@@ -133,7 +141,7 @@ class Paths:
             "PATH_NOT_FOUND",
             f"There is nothing at `{path}`.",
             f"{nearest} {advice}" if nearest else advice,
-        )
+        ).about(local.name)
 
     def _require_volume(self, path: StoragePath) -> None:
         volume, catalog = path.volume, Catalog(self.lab)
@@ -148,7 +156,7 @@ class Paths:
             "VOLUME_NOT_FOUND",
             f"There is no volume `{volume}`, which `{path.path}` is in.",
             f"{nearest} {create}" if nearest else create,
-        )
+        ).about(volume.name)
 
     def _parsed_mounts(self) -> dict[StoragePath, Path]:
         return {StoragePath.parse(prefix): folder for prefix, folder in self.mounts.items()}

@@ -168,6 +168,19 @@ class Cursor:
             self.accept(separator)
         return [part for part in parts if part.tokens]
 
+    def options(self) -> dict[str, str]:
+        """`key = value, ...`. A key may be quoted, `=` may be left out, and so may a `true`."""
+        options = {}
+        for option in self.split():
+            key = option.string() if option.peek().kind == "string" else ".".join(option.name())
+            option.accept("=")
+            if option.peek().kind == "string":
+                options[key] = option.string()
+                option.expect_end()
+            else:
+                options[key] = option.rest().lower() or "true"
+        return options
+
     def rest(self) -> str:
         """The text from here to the last token, exactly as it was written."""
         text = "" if self.at_end else self.text[self.peek().start : self.tokens[-1].end]

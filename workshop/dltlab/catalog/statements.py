@@ -44,6 +44,7 @@ class CatalogStatements:
             "DROP VOLUME": self._drop_volume,
             "DROP TABLE": self._drop_table,
             "DROP MATERIALIZED VIEW": self._drop_table,
+            "DROP VIEW": self._drop_table,
             "SHOW CATALOGS": self._show_catalogs,
             "SHOW SCHEMAS": self._show_schemas,
             "SHOW DATABASES": self._show_schemas,
@@ -111,7 +112,7 @@ class CatalogStatements:
         table = self.catalog.get(name)
         if table is None:
             return _not_found("table or view", name, may_lack)
-        if wants_view and table.kind != Kind.MATERIALIZED_VIEW:
+        if wants_view and table.kind not in (Kind.MATERIALIZED_VIEW, Kind.VIEW):
             raise SourceError(
                 "WRONG_COMMAND_FOR_OBJECT_TYPE", f"`{name}` is a {table.kind}.", "Use DROP TABLE."
             )

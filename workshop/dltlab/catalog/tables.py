@@ -49,12 +49,19 @@ class Shape(BaseModel, frozen=True):
     declared_columns: str | None = None
 
 
+class StoredQuery(BaseModel, frozen=True):
+    text: str
+    namespace: Namespace
+
+
 class Table(BaseModel, frozen=True):
     name: TableName
     kind: Kind
     folder: str
     shape: Shape = Shape()
     private: bool = False
+    # Of a view made outside any pipeline, which has no files.
+    query: StoredQuery | None = None
     owner: Owner | None = None
     # A full refresh has begun, and this table's turn has not come.
     awaits_reset: bool = False
@@ -117,13 +124,13 @@ class Catalog:
         return [
             table
             for table in self._all_entries()
-            if self._has_commit(table) and namespace in (None, table.name.namespace)
+            if self._is_whole(table) and namespace in (None, table.name.namespace)
         ]
 
     def get(self, name: TableName) -> Table | None:
         entry = self.entry_file(name)
         table = self._read(entry) if entry.is_file() else None
-        return table if table and self._has_commit(table) else None
+        return table if table and self._is_whole(table) else None
 
     def get_sink(self, name: TableName) -> Table | None:
         """A sink's entry, whose folder holds checkpoints and no rows."""
@@ -175,8 +182,8 @@ class Catalog:
     def _all_entries(self) -> list[Table]:
         return [self._read(entry) for entry in sorted(self._entries.glob("*/*/*.json"))]
 
-    def _has_commit(self, table: Table) -> bool:
-        return has_commit(self.data_folder(table))
+    def _is_whole(self, table: Table) -> bool:
+        return table.query is not None or has_commit(self.data_folder(table))
 
     def _read(self, entry: Path) -> Table:
         try:

@@ -11,6 +11,7 @@ from pathlib import Path
 from rich.console import Console, RenderableType
 from rich.text import Text
 
+from dltlab.catalog.secrets import Redactor
 from dltlab.cli import invocation
 
 _WIDEST_PROSE = 88
@@ -21,6 +22,8 @@ _GLUE = "\0"
 out = Console(markup=False, highlight=False, emoji=False)
 err = Console(markup=False, highlight=False, emoji=False, stderr=True)
 wants_json = False
+# Set once the lab is known. Tables and source files may hold a secret's value too.
+redactor = Redactor()
 
 
 def use_json(is_wanted: bool) -> None:
@@ -32,12 +35,15 @@ def use_json(is_wanted: bool) -> None:
 
 def emit_json(document: object) -> None:
     if wants_json:
-        print(json.dumps(document, indent=2, default=str), flush=True)
+        hidden = redactor.document(document, is_data=isinstance(document, list))
+        print(json.dumps(hidden, indent=2, default=str), flush=True)
 
 
 def plain(value: object, style: str = "") -> Text:
     """With control characters spelt out, so that data cannot steer the terminal."""
-    return Text(_CONTROL_CHARACTERS.sub(lambda c: repr(c[0])[1:-1], str(value)), style)
+    return Text(
+        _CONTROL_CHARACTERS.sub(lambda c: repr(c[0])[1:-1], redactor.text(str(value))), style
+    )
 
 
 def prose(message: str, style: str = "", indent: str = "") -> Text:

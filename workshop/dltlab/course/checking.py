@@ -70,7 +70,7 @@ class Examiner:
                         judges[check.on] = self._judge_on(check.on, lesson, update, pipeline)
                     verdict = judges[check.on].judge(check)
                 except DltlabError as error:
-                    verdict = _failed(check.name, [error.problem], "on other rows")
+                    verdict = _failed(check.name, [error.problem], on_probe=check.on == "probe")
                 yield verdict
                 if verdict.status == "failed":
                     return
@@ -107,18 +107,26 @@ class Examiner:
         self, subject: str, lesson: Lesson, update: UpdateResult, pipeline: Pipeline | None
     ) -> Judge:
         tutor = self._tutor
+        quiet = Runner(tutor.lab, time_limit=self._runner.time_limit)
         if subject == "probe" and pipeline and lesson.plan.probe:
             volume = tutor.course.data / lesson.plan.probe
             mounts = {"/Volumes/" + lesson.plan.volume.replace(".", "/"): volume}
             self._runner.on_wait("Trying your source on other rows")
             with tempfile.TemporaryDirectory() as folder:
-                quiet = Runner(tutor.lab, mounts, time_limit=self._runner.time_limit)
-                quiet.probe(pipeline, Path(folder))
+                replace(quiet, mounts=mounts).probe(pipeline, Path(folder))
                 tables = evidence.probed_tables(Path(folder))
         else:
             volume = tutor.catalog.volume_folder(lesson.volume)
             tables = evidence.stored_tables(tutor, update)
-        judge = Judge(volume, tables, evidence.facts(tutor, lesson, update))
+        shown = []
+        if lesson.plan.notebook and pipeline and subject == "tables":
+            self._runner.on_wait(f"Running {lesson.plan.notebook} as a notebook")
+            shown = quiet.execute(tutor.workbench.folder(lesson) / lesson.plan.notebook)
+            tables["answer"] = evidence.last_result(shown)
+        facts = evidence.facts(tutor, lesson, update) | evidence.notebook_facts(
+            tutor, update, shown
+        )
+        judge = Judge(tutor.lab.root, volume, tables, facts)
         judge.prepare(lesson.plan.prelude)
         return judge
 
@@ -136,10 +144,10 @@ class Examiner:
         return self._tutor.workbench.holds(lesson, lesson.solution)
 
 
-def _failed(name: str, problems: list[Problem], setting: str = "") -> Verdict:
+def _failed(name: str, problems: list[Problem], *, on_probe: bool = False) -> Verdict:
     """A fault that is not the learner's is no verdict on their work."""
     for problem in problems:
         if problem.blame == "setup" and problem.code not in _LEARNERS_FAULTS:
             raise DltlabError.of(problem)
-    mistake = f"Your source ran on the lab's data, but failed {setting}." if setting else None
+    mistake = "Your source ran on the lab's data, but failed on other rows." if on_probe else None
     return Verdict(name, "failed", "COMPLETED", "FAILED", mistake=mistake, problems=tuple(problems))

@@ -70,6 +70,8 @@ class LessonFile(_Strict, frozen=True):
     # Who adds the lesson's files to settings that an earlier lesson made.
     listed_by: Literal["tutor", "learner"] | None = None
     probe: str | None = None
+    # A file to run outside the pipeline, after the update. The checks see what it shows.
+    notebook: str | None = None
     prelude: str = ""
     hints: tuple[str, ...]
     batch: tuple[Batch, ...] = ()

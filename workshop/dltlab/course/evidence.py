@@ -9,6 +9,8 @@ from dltlab.catalog.delta_reader import read_rows
 from dltlab.course.course import Lesson
 from dltlab.course.judge import Facts
 from dltlab.course.tutor import Tutor
+from dltlab.pipeline.events import Previewed, Rows
+from dltlab.pipeline.history import History
 from dltlab.pipeline.results import UpdateResult
 
 
@@ -69,4 +71,39 @@ def facts(tutor: Tutor, lesson: Lesson, update: UpdateResult) -> dict[str, Facts
                 for rule in result.expectations.values()
             ],
         ),
+    }
+
+
+def last_result(shown: list[Rows | Previewed]) -> pyarrow.Table:
+    """What the lesson's notebook displayed last."""
+    results = [event for event in shown if isinstance(event, Rows)]
+    if not results:
+        return pyarrow.table({"nothing": pyarrow.array([], pyarrow.string())})
+    last = results[-1]
+    columns = [[row[position] for row in last.rows] for position in range(len(last.columns))]
+    return pyarrow.table(columns, names=last.columns)
+
+
+def notebook_facts(
+    tutor: Tutor, update: UpdateResult, shown: list[Rows | Previewed]
+) -> dict[str, Facts]:
+    """What a notebook's results can be compared with."""
+    counts = "dataset TEXT, name TEXT, passed BIGINT, failed BIGINT"
+    previews = [
+        (event.dataset.name, rule.name, rule.passed, rule.failed)
+        for event in shown
+        if isinstance(event, Previewed)
+        for rule in event.rules
+    ]
+    history = [
+        (past.start.update_id, name.name, rule.name, rule.passed, rule.failed)
+        for past in (History(tutor.lab).newest_first() if shown else ())
+        if past.start and update.start and past.start.pipeline_id == update.start.pipeline_id
+        for name, dataset in past.datasets.items()
+        for rule in dataset.expectations.values()
+        if rule.passed is not None
+    ]
+    return {
+        "previews": Facts(counts, previews),
+        "history": Facts(f"update_id TEXT, {counts}", history),
     }

@@ -13,7 +13,7 @@ from pydantic import JsonValue
 from dltlab.course.course import Check
 from dltlab.engine.home import plain_alias
 from dltlab.errors import DltlabError, Problem
-from dltlab.runner.rows import json_value
+from dltlab.json_values import json_value
 
 _ROWS_SHOWN = 4
 _ROWS_LISTED = 12
@@ -45,12 +45,17 @@ class Facts:
 
 class Judge:
     def __init__(
-        self, volume: Path, tables: Mapping[str, pyarrow.Table], facts: Mapping[str, Facts]
+        self,
+        lab: Path,
+        volume: Path,
+        tables: Mapping[str, pyarrow.Table],
+        facts: Mapping[str, Facts],
     ) -> None:
         self._database = duckdb.connect(config={"autoinstall_known_extensions": False})
         self._database.execute("SET TimeZone = 'UTC'; CREATE SCHEMA lab")
-        self._database.execute("SET VARIABLE volume = ?", [f"{plain_alias(volume)}/"])
-        self._database.execute("CREATE MACRO volume(file) AS getvariable('volume') || file")
+        for macro, folder in (("volume", volume), ("lab_file", lab)):
+            self._database.execute(f"SET VARIABLE {macro} = ?", [f"{plain_alias(folder)}/"])
+            self._database.execute(f"CREATE MACRO {macro}(file) AS getvariable('{macro}') || file")
         for name, table in tables.items():
             self._database.register(name, table)
         for name, fact in facts.items():

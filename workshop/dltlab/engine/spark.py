@@ -86,7 +86,7 @@ def free_port() -> int:
 
 
 def launch(java: Java, address: Address, folder: Path, memory: str) -> subprocess.Popen[bytes]:
-    """Starts the server, with `folder` as its scratch space and its output going to ours."""
+    """Starts the server, with `folder` as its scratch space and its output on a pipe."""
     # Java asks the network for this machine's name, which can take minutes or fail under a VPN.
     (folder / "hosts").write_text(f"{LOOPBACK} localhost {socket.gethostname()}\n")
     settings = _SETTINGS | {
@@ -110,7 +110,13 @@ def launch(java: Java, address: Address, folder: Path, memory: str) -> subproces
         # In the environment, because any user can read a command line.
         "SPARK_CONNECT_AUTHENTICATE_TOKEN": address.token,
     }
-    return subprocess.Popen([*command, "spark-internal"], cwd=folder, env=environment)
+    return subprocess.Popen(
+        [*command, "spark-internal"],
+        cwd=folder,
+        env=environment,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+    )
 
 
 def answers(address: Address, patience: float) -> bool:

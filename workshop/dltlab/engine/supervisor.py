@@ -9,6 +9,7 @@ import sys
 import time
 from dataclasses import replace
 from pathlib import Path
+from threading import Thread
 
 from dltlab.engine import jars, spark
 from dltlab.engine.java import find_java
@@ -50,6 +51,7 @@ class Supervisor:
         address = spark.Address(spark.free_port(), secrets.token_urlsafe(32))
         memory = os.environ.get("DLTLAB_ENGINE_MEMORY", "1g")
         server = self._server = spark.launch(java, address, self._scratch, memory)
+        Thread(target=self._log_start_up, args=(server,), daemon=True).start()
         started = replace(self._state, server=ProcessId.of(server.pid), address=address)
         self._publish(replace(started, phase="starting", detail="Starting Spark"))
 
@@ -65,6 +67,12 @@ class Supervisor:
         self._folder.touch()
         self._publish(replace(self._state, phase="ready", detail="Ready"))
         return server
+
+    def _log_start_up(self, server: subprocess.Popen[bytes]) -> None:
+        """Only that: later lines quote users' plans and rows, and so their secrets."""
+        for line in server.stdout or ():
+            if self._state.phase != "ready" or os.environ.get("DLTLAB_ENGINE_DEBUG"):
+                os.write(sys.stdout.fileno(), line)
 
     def _watch(self, server: subprocess.Popen[bytes]) -> None:
         while server.poll() is None and self._folder.read() == self._state:

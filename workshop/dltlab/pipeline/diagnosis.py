@@ -38,7 +38,9 @@ def diagnosed(span: Span | None, prefix: str = "") -> Iterator[None]:
         raise DltlabError.of(problem) from error
 
 
-def diagnose(error: BaseException, span: Span | None = None) -> Problem:
+def diagnose(
+    error: BaseException, span: Span | None = None, *, only_in_span: bool = False
+) -> Problem:
     word: str | None = getattr(error, "written", None)
     raised_at = _innermost_user_span(error)
     if isinstance(error, DltlabError):
@@ -50,14 +52,14 @@ def diagnose(error: BaseException, span: Span | None = None) -> Problem:
     elif isinstance(error, SparkConnectGrpcException):
         problem, word = explain_spark_error(error)
         raised_at = _named_in(str(error)) or raised_at
-    elif raised_at or isinstance(error, SyntaxError | PySparkException | TypeError):
+    elif raised_at or isinstance(error, SyntaxError | PySparkException):
         problem = explain_python_error(error)
     elif isinstance(error, OSError):
         problem = Problem("FILE_ERROR", f"{error}.", blame="setup")
     else:
         details = "".join(traceback.format_exception(error)).rstrip()
         problem = Problem("INTERNAL_ERROR", details, "This is a bug in dltlab.", blame="setup")
-    return problem.at(_best_place(raised_at, span, word))
+    return problem.at(_best_place(None if only_in_span else raised_at, span, word))
 
 
 def _best_place(

@@ -66,6 +66,8 @@ class UpdateStarted(_Event, frozen=True):
     pipeline_name: str
     development: bool = True
     dry_run: bool = False
+    full_refresh: bool = False
+    event_log: TableName | None = None
 
 
 class GraphResolved(_Event, frozen=True):
@@ -117,11 +119,35 @@ class Rows(_Event, frozen=True):
     is_cut: bool = False
 
 
+class RuleResult(Rule, frozen=True):
+    passed: int | None
+    failed: int | None
+
+
+class Previewed(_Event, frozen=True):
+    type: Literal["previewed"] = "previewed"
+    dataset: TableName
+    sample: Rows
+    rows_in_all: int
+    dropped: int
+    rules: tuple[RuleResult, ...]
+
+
 class Finished(_Event, frozen=True):
     type: Literal["finished"] = "finished"
     state: State
     problem: Problem | None = None
 
 
-Event = UpdateStarted | GraphResolved | StatusChanged | Counted | Notice | Output | Rows | Finished
+Event = (
+    UpdateStarted
+    | GraphResolved
+    | StatusChanged
+    | Counted
+    | Notice
+    | Output
+    | Rows
+    | Previewed
+    | Finished
+)
 EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="type")])

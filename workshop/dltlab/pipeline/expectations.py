@@ -16,12 +16,13 @@ from dltlab.pipeline.definitions import Dataset, Expectation, Expression
 from dltlab.pipeline.diagnosis import diagnosed
 from dltlab.pipeline.events import Action, Counted, Rule, RuleCount
 from dltlab.pipeline.schemas import column
+from dltlab.pipeline.seam.json_paths import with_json_paths
 from dltlab.pipeline.seam.sources import relation_of
 from dltlab.pipeline.signals import record_text, signal
 
 
 def as_column(expression: Expression) -> Column:
-    return F.expr(expression) if isinstance(expression, str) else expression
+    return F.expr(with_json_paths(expression)) if isinstance(expression, str) else expression
 
 
 def describe(expectation: Expectation) -> Rule:
@@ -81,6 +82,11 @@ class Rules:
             "__kept": self._all_pass("drop"),
         }
         return self._judged(frame).withColumns(verdicts).drop(*self._by_flag)
+
+    def measure(self, frame: DataFrame) -> Counted:
+        """The counts alone, without stopping at a rule that fails."""
+        [measured] = self._judged(frame).agg(*self._measures()).collect()
+        return self.counted([measured.asDict()], self._dataset.name.name)
 
     def named(self, values: Sequence[int]) -> dict[str, int]:
         """A stream's progress gives the measures by position."""

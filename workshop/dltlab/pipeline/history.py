@@ -31,6 +31,16 @@ class History:
     def files(self) -> list[Path]:
         return sorted(self._folder.glob("*.jsonl"))
 
+    def starts(self) -> Iterator[tuple[Path, UpdateStarted]]:
+        for file in self.files():
+            if isinstance(start := next(read_events(file), None), UpdateStarted):
+                yield file, start
+
+    def publisher_of(self, table: TableName) -> str | None:
+        """The id of the pipeline whose settings publish its event log under this name."""
+        ids = [start.pipeline_id for _, start in self.starts() if start.event_log == table]
+        return ids[-1] if ids else None
+
     def files_mentioning(self, tables: set[TableName]) -> list[Path]:
         return [f for f in self.files() if tables & UpdateResult.of(read_events(f)).datasets.keys()]
 

@@ -1,50 +1,96 @@
 """Runs a pipeline's source files, each in a namespace of its own, to collect what they declare."""
 
-import linecache
 import os
 import sys
-from collections.abc import Mapping
-from pathlib import Path
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from pyspark import cloudpickle
 
+from dltlab.errors import Location, unsupported
 from dltlab.pipeline.diagnosis import diagnosed
-from dltlab.pipeline.locations import is_users
+from dltlab.pipeline.events import Notice
+from dltlab.pipeline.locations import is_users, register_cell
 from dltlab.pipeline.registry import Registry
 from dltlab.pipeline.scopes import LoadingScope
 from dltlab.pipeline.seam.session import Seam
 from dltlab.pipeline.settings import Pipeline
-from dltlab.text import read_text
+from dltlab.pipeline.sources.notebooks import Cell, Notebook, read_notebook
+from dltlab.pipeline.sources.requirements import missing_packages
+from dltlab.pipeline.sql.declaring import SqlFile
+from dltlab.pipeline.sql.script import statements_in
+from dltlab.pipeline.sql.statement import Statement
+
+TEXT_MAGICS = ("md", "md-sandbox")
 
 
 def load_pipeline(pipeline: Pipeline, seam: Seam, given: Mapping[str, Any]) -> Registry:
-    registry = Registry(pipeline, lambda: seam.namespace)
+    registry = Registry(pipeline, lambda: seam.namespace, seam.notify)
     scope = LoadingScope(seam, registry=registry)
-    if pipeline.root_path:
-        sys.path.insert(0, str(pipeline.root_path))
+    sys.path[:0] = map(str, pipeline.import_roots)
+    if remark := missing_packages(pipeline.dependencies):
+        seam.notify(Notice(message=remark))
     with registry.collecting(), diagnosed(None):
         for file in pipeline.sources:
             with seam.entering(scope, pipeline.namespace):
-                run_python(file, dict(given))
+                sql_file = SqlFile(registry, lambda sql: seam.spark.sql(sql.rest()))
+                declare_notebook(read_notebook(file), sql_file, dict(given), seam.notify)
     scope.check_reads()
     registry.check()
     ship_own_modules()
     return registry
 
 
-def run_python(file: Path, namespace: dict[str, Any]) -> None:
-    text = read_text(file)
-    # Errors quote the text that ran, even if the file is saved again meanwhile.
-    linecache.cache[str(file)] = (len(text), None, text.splitlines(keepends=True), str(file))
-    os.chdir(file.parent)
-    sys.path.insert(0, str(file.parent))
-    namespace |= {"__name__": "__main__", "__file__": str(file)}
-    exec(compile(text, file, "exec", dont_inherit=True), namespace)
+def declare_notebook(
+    notebook: Notebook,
+    sql_file: SqlFile,
+    variables: dict[str, Any],
+    notify: Callable[[Notice], None],
+) -> None:
+    if notebook.language not in ("python", "sql"):
+        raise unsupported(f"{notebook.language} notebooks", at=Location(str(notebook.file)))
+    enter_folder_of(notebook)
+    for cell in notebook.cells:
+        at = notebook.location(cell)
+        if cell.magic == "pip" and notebook.language == "python":
+            check_pip(notebook, cell, notify)
+        elif cell.magic and cell.magic not in TEXT_MAGICS:
+            notify(Notice(message=f"A pipeline ignores this `%{cell.magic}` cell.", at=at))
+        elif cell.magic is None and notebook.language == "python":
+            run_python(notebook, cell, variables)
+        elif cell.magic is None:
+            for statement in statements_in(sql_of(notebook, cell), sql_file.setting, notify):
+                with diagnosed(statement.span):
+                    sql_file.declare(statement)
+
+
+def enter_folder_of(notebook: Notebook) -> None:
+    os.chdir(notebook.file.parent)
+    sys.path.insert(0, str(notebook.file.parent))
+
+
+def run_python(notebook: Notebook, cell: Cell, variables: dict[str, Any]) -> None:
+    variables |= {"__name__": "__main__", "__file__": str(notebook.file)}
+    text = "\n" * (cell.first_line - 1) + cell.text
+    exec(compile(text, register_cell(notebook, cell), "exec", dont_inherit=True), variables)
+
+
+def sql_of(notebook: Notebook, cell: Cell) -> Statement:
+    return Statement(register_cell(notebook, cell), cell.first_line, cell.text)
+
+
+def check_pip(notebook: Notebook, cell: Cell, notify: Callable[[Notice], None]) -> None:
+    if cell.text.split()[:1] == ["install"] and (remark := missing_packages([cell.text])):
+        notify(Notice(message=remark, at=notebook.location(cell)))
 
 
 def ship_own_modules() -> None:
     """The engine cannot import the user's modules, so their UDFs have to travel whole."""
     for name, module in list(sys.modules.items()):
-        if name != "__main__" and is_users(vars(module).get("__file__") or ""):
+        file = getattr(module, "__dict__", {}).get("__file__")
+        if (
+            name != "__main__"
+            and is_users(file or "")
+            and sys.modules.get(module.__name__) is module
+        ):
             cloudpickle.register_pickle_by_value(module)  # type: ignore[no-untyped-call]

@@ -12,12 +12,25 @@ from types import FrameType
 
 import dltlab
 from dltlab.errors import Location
+from dltlab.pipeline.sources.notebooks import Cell, Notebook
 
 _LIBRARY_FOLDERS = (
-    "<",
     str(Path(dltlab.__file__).parent) + "/",
     *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")),
 )
+
+
+# By the file name that the cell's code is compiled under.
+_cells: dict[str, tuple[Notebook, Cell]] = {}
+
+
+def register_cell(notebook: Notebook, cell: Cell) -> str:
+    """Returns the name to compile it under. Errors quote this text, whatever is saved later."""
+    name = str(notebook.file) if cell.number is None else f"{notebook.file}#{cell.number}"
+    lines = ["\n"] * (cell.first_line - 1) + cell.text.splitlines(keepends=True)
+    linecache.cache[name] = (len(cell.text), None, lines, name)
+    _cells[name] = (notebook, cell)
+    return name
 
 
 def is_users(filename: str) -> bool:
@@ -34,17 +47,17 @@ class Span:
 
     @property
     def location(self) -> Location:
-        return Location(self.file, self.first)
-
-    def holds(self, other: "Span") -> bool:
-        return self.file == other.file and self.first <= other.first <= self.last
+        if self.file not in _cells:
+            return Location(self.file, self.first)
+        notebook, cell = _cells[self.file]
+        return notebook.location(cell, self.first)
 
     def narrowed_to(self, word: str | None) -> "Span | None":
-        """The first of these lines that has the word outside a comment."""
+        """The first of these lines that has the word outside a comment or a `def`."""
         for number in range(self.first, self.last + 1) if word else ():
             line = linecache.getline(self.file, number)
-            is_comment = line.lstrip().startswith(("#", "--"))
-            if not is_comment and re.search(rf"(?<!\w){re.escape(word or '')}(?!\w)", line, re.I):
+            is_remark = line.lstrip().startswith(("#", "--", "def "))
+            if not is_remark and re.search(rf"(?<!\w){re.escape(word or '')}(?!\w)", line, re.I):
                 return Span(self.file, number, number)
         return None
 

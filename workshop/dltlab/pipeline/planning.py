@@ -11,7 +11,7 @@ from dltlab.errors import SourceError, quoted
 from dltlab.pipeline import schemas
 from dltlab.pipeline.autoloader.memory import LoaderMemory
 from dltlab.pipeline.capture.columns import captured_schema
-from dltlab.pipeline.capture.snapshot_function import evaluate_next
+from dltlab.pipeline.capture.snapshot_function import evaluate_next, last_version
 from dltlab.pipeline.definitions import Dataset, SnapshotCapture
 from dltlab.pipeline.diagnosis import diagnosed
 from dltlab.pipeline.evaluation import EvaluatedFlow, Evaluator, settings_applied
@@ -64,7 +64,7 @@ class Planner:
         flows = [
             evaluated
             for flow in self._registry.flows_into(dataset.name)
-            if (evaluated := evaluate_next(flow, state, evaluator, memory))
+            if (evaluated := evaluate_next(flow, last_version(flow, state), evaluator, memory))
         ]
         with diagnosed(dataset.span), self._seam.direct():
             kind = self._kind(dataset, flows)

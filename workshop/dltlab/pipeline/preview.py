@@ -1,5 +1,7 @@
 """Computes any dataset of a pipeline without writing a table. Streams are read whole."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import reduce
 
@@ -8,13 +10,15 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import StructType
 
 from dltlab.catalog.names import TableName
+from dltlab.errors import SourceError
 from dltlab.pipeline.autoloader.memory import LoaderMemory
 from dltlab.pipeline.capture.changes import as_changes
-from dltlab.pipeline.capture.columns import END, START, captured_schema, snapshot_version
+from dltlab.pipeline.capture.columns import END, captured_schema, snapshot_version
 from dltlab.pipeline.capture.feed import replay_for, target_rows
 from dltlab.pipeline.capture.merge import PRESENT
-from dltlab.pipeline.capture.snapshot_function import evaluate_next
-from dltlab.pipeline.definitions import Dataset, FeedCapture
+from dltlab.pipeline.capture.snapshot_function import SnapshotQuery, evaluate_next
+from dltlab.pipeline.capture.snapshots import versions
+from dltlab.pipeline.definitions import Dataset, FeedCapture, SnapshotCapture
 from dltlab.pipeline.diagnosis import diagnosed
 from dltlab.pipeline.evaluation import (
     EvaluatedFlow,
@@ -22,26 +26,26 @@ from dltlab.pipeline.evaluation import (
     Lineage,
     UpstreamNeeded,
     cycle_error,
+    settings_applied,
 )
-from dltlab.pipeline.expectations import Rules
+from dltlab.pipeline.events import Previewed, RuleResult
+from dltlab.pipeline.expectations import Rules, describe
 from dltlab.pipeline.registry import Registry
-from dltlab.pipeline.schemas import merged
+from dltlab.pipeline.row_events import rows_of
+from dltlab.pipeline.schemas import merged, spelled_as, storable
 from dltlab.pipeline.seam.session import Seam
 from dltlab.pipeline.seam.sources import Inline, Source, TableRead, relation_of
 
 
 @dataclass(frozen=True)
-class Previewed:
-    """Bound frames. Use them under the seam's `direct` and the flows' `settings`."""
+class Computed:
+    """Bound frames, to be run inside `Preview.using`."""
 
     rows: DataFrame
-    # The rows as the expectations meet them, with the columns `__broken` and `__kept`.
-    judged: DataFrame
+    # Each flow's rows as the expectations meet them.
+    unjudged: DataFrame
     flows: list[EvaluatedFlow]
-
-    @property
-    def settings(self) -> dict[str, str]:
-        return {key: value for flow in self.flows for key, value in flow.settings.items()}
+    settings: dict[str, str]
 
 
 class Preview:
@@ -49,10 +53,10 @@ class Preview:
         self.lineage = Lineage()
         self._seam, self._registry = seam, registry
         self._evaluator = Evaluator(seam, registry, self._read_table, self.lineage, is_preview=True)
-        self._done: dict[TableName, Previewed] = {}
+        self._done: dict[TableName, Computed] = {}
         self._waiting: list[TableName] = []
 
-    def of(self, name: TableName) -> Previewed:
+    def of(self, name: TableName) -> Computed:
         self._waiting = [] if name in self._done else [name]
         while self._waiting:
             try:
@@ -64,6 +68,34 @@ class Preview:
                 self._waiting.append(needed.name)
         return self._done[name]
 
+    def report(self, name: TableName, most_rows: int | None) -> Previewed:
+        dataset, computed = self._registry.datasets[name], self.of(name)
+        with self.using(name):
+            counted = Rules(dataset).measure(computed.unjudged)
+            is_captured = any(evaluated.flow.capture for evaluated in computed.flows)
+            return Previewed(
+                dataset=name,
+                sample=rows_of(computed.rows, most_rows),
+                rows_in_all=computed.rows.count() if is_captured else counted.written or 0,
+                dropped=counted.dropped,
+                rules=tuple(
+                    RuleResult(
+                        **describe(rule).model_dump(), passed=count.passed, failed=count.failed
+                    )
+                    for rule, count in zip(dataset.expectations, counted.rules, strict=True)
+                ),
+            )
+
+    @contextmanager
+    def using(self, name: TableName) -> Iterator[None]:
+        """Where a computed dataset's frames can be run."""
+        with (
+            diagnosed(self._registry.datasets[name].span),
+            self._seam.direct(),
+            settings_applied(self._seam, self._done[name].settings),
+        ):
+            yield
+
     def _read_table(self, dataset: Dataset, read: TableRead) -> Source:
         if dataset.name in self._waiting:
             raise cycle_error(self._registry, self.lineage, dataset.name)
@@ -71,21 +103,45 @@ class Preview:
             raise UpstreamNeeded(dataset.name)
         return Inline(relation_of(self._done[dataset.name].rows))
 
-    def _compute(self, dataset: Dataset) -> Previewed:
+    def _compute(self, dataset: Dataset) -> Computed:
         self._registry.check_dataset(dataset)
         flows = [
             evaluated
             for flow in self._registry.flows_into(dataset.name)
             if (evaluated := evaluate_next(flow, None, self._evaluator, LoaderMemory()))
         ]
-        rules = Rules(dataset)
-        with self._seam.direct():
+        if not flows:
+            raise SourceError("NO_COLUMNS", f"`{dataset.name.name}` has no snapshot to show.")
+        rules, capture = Rules(dataset), flows[0].flow.capture
+        settings = {key: value for flow in flows for key, value in flow.settings.items()}
+        with self._seam.direct(), settings_applied(self._seam, settings):
             for evaluated in flows:
                 rules.check(evaluated.result.frame)
             kept = [rules.without_dropped(evaluated.result.frame) for evaluated in flows]
-            judged = _union([rules.with_verdicts(evaluated.result.frame) for evaluated in flows])
-            rows = _captured(flows, kept) if flows[0].flow.capture else _union(kept)
-        return Previewed(rows, judged, flows)
+            if isinstance(capture, SnapshotCapture):
+                rows = self._all_snapshots(flows[0], capture)
+            else:
+                rows = _captured(flows, kept) if capture else _union(kept)
+            # Computed now, under its own settings, as a table would be; not under its readers'.
+            rows = rows.localCheckpoint() if settings and not dataset.is_view else rows
+        return Computed(rows, _union([each.result.frame for each in flows]), flows, settings)
+
+    def _all_snapshots(self, first: EvaluatedFlow, capture: SnapshotCapture) -> DataFrame:
+        evaluated: EvaluatedFlow | None = first
+        schema = captured_schema(first.flow, first.result.frame, first.flow)
+        rows: DataFrame = self._seam.spark.createDataFrame([], storable(schema))  # type: ignore[arg-type]
+        while evaluated:
+            flow, snapshot = evaluated.flow, evaluated.result.frame
+            if capture.scd_type == 2:
+                keys = spelled_as(capture.keys, snapshot.columns, "to use as a key")
+                tracked = capture.tracked.among(snapshot.columns)
+                changed = versions(rows, snapshot, keys, tracked, snapshot_version(flow))
+                closed = rows.filter(F.col(END).isNotNull())
+                snapshot = closed.unionByName(changed.drop(PRESENT)).localCheckpoint()
+            rows, evaluated = snapshot, None
+            if isinstance(flow.query, SnapshotQuery):
+                evaluated = evaluate_next(flow, flow.query.version, self._evaluator, LoaderMemory())
+        return rows
 
 
 def _captured(flows: list[EvaluatedFlow], kept: list[DataFrame]) -> DataFrame:
@@ -93,10 +149,6 @@ def _captured(flows: list[EvaluatedFlow], kept: list[DataFrame]) -> DataFrame:
     outputs = [captured_schema(each.flow, each.result.frame, first) for each in flows]
     schema = reduce(merged, outputs, StructType())
     captures = [each.flow.capture for each in flows if isinstance(each.flow.capture, FeedCapture)]
-    if not captures:  # the first snapshot
-        version = snapshot_version(first)
-        span = {START: version, END: F.when(F.lit(False), version)}
-        return kept[0].withColumns(span) if START in schema.names else kept[0]
     replay = replay_for(schema, captures, {name.lower() for name in schema.names})
     changes = _union(
         [

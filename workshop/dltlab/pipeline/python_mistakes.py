@@ -3,6 +3,7 @@
 import ast
 import linecache
 import re
+import sys
 import traceback
 from types import FrameType
 
@@ -40,7 +41,10 @@ def explain_python_error(error: BaseException) -> Problem:
 def _hint(error: BaseException) -> str | None:
     frame = _failing_frame(error)
     if isinstance(error, ModuleNotFoundError):
-        return "If it is a module of yours, put it beside this file. If not, install it."
+        return (
+            "If it is a module of yours, put it beside this file or in the repository's root. "
+            f"If it is a package, install it with `{sys.executable} -m pip install NAME`."
+        )
     if isinstance(error, NameError) and error.name and frame:
         if error.name in _FROM_SPARK_FUNCTIONS:
             name = "functions as F" if error.name == "F" else error.name
@@ -71,8 +75,7 @@ def _missing_jvm_feature(error: BaseException) -> str | None:
             return next((_NEEDS_A_JVM[name] for name in named if name in _NEEDS_A_JVM), None)
     if isinstance(error, NameError) and error.name in ("sc", "sqlContext"):
         return f"`{error.name}`"
-    files = [entry.filename for entry in traceback.extract_tb(error.__traceback__)]
-    return "`DeltaTable`" if any("/delta/" in f and not is_users(f) for f in files) else None
+    return None
 
 
 def _confused_function(error: BaseException) -> Problem | None:

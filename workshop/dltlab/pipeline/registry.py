@@ -7,8 +7,9 @@ from pathlib import Path
 
 from dltlab.catalog.names import Namespace, TableName, split_name
 from dltlab.catalog.tables import Kind
-from dltlab.errors import SourceError, did_you_mean
+from dltlab.errors import DltlabError, SourceError, did_you_mean
 from dltlab.pipeline.definitions import Dataset, Expectation, Flow, Query
+from dltlab.pipeline.events import Notice
 from dltlab.pipeline.locations import Span, function_span
 from dltlab.pipeline.settings import Pipeline
 
@@ -17,8 +18,15 @@ class Registry:
     # Not a context variable: source may declare datasets from threads of its own.
     _active: "Registry | None" = None
 
-    def __init__(self, pipeline: Pipeline, current_namespace: Callable[[], Namespace]) -> None:
-        self.pipeline = pipeline
+    def __init__(
+        self,
+        pipeline: Pipeline,
+        current_namespace: Callable[[], Namespace],
+        notify: Callable[[Notice], None],
+        show: Callable[[TableName], None] | None = None,
+    ) -> None:
+        """A notebook gives `show`. There a definition can be previewed, and replaced."""
+        self.pipeline, self.notify, self.show = pipeline, notify, show
         self.datasets: dict[TableName, Dataset] = {}
         self.flows: list[Flow] = []
         # Made by a decorator, and not yet part of a dataset.
@@ -37,7 +45,11 @@ class Registry:
 
     @classmethod
     def is_loading(cls) -> bool:
-        return cls._active is not None
+        return cls._active is not None and cls._active.show is None
+
+    @classmethod
+    def is_in_notebook(cls) -> bool:
+        return cls._active is not None and cls._active.show is not None
 
     @contextmanager
     def collecting(self) -> Iterator[None]:
@@ -61,7 +73,9 @@ class Registry:
         return self._current_namespace().qualify(parts)
 
     def add_dataset(self, dataset: Dataset, query: Query | None = None) -> None:
-        if first := self.datasets.get(dataset.name):
+        if self.show:
+            self.flows = [flow for flow in self.flows if flow.target != dataset.name]
+        elif first := self.datasets.get(dataset.name):
             hint = "Rename or remove one of them."
             if first.span == dataset.span:
                 hint = "In a loop, give each dataset a `name=` of its own."
@@ -95,6 +109,8 @@ class Registry:
     def add_flow(self, flow: Flow) -> None:
         if flow.capture and (contradiction := flow.capture.contradiction()):
             raise SourceError("INVALID_ARGUMENT", contradiction, at=flow.span.location)
+        if self.show:
+            self.flows = [other for other in self.flows if other.name != flow.name]
         for other in self.flows:
             # A flow is named in its target's schema, as a table's own flow is.
             if (other.name, other.target.namespace) == (flow.name, flow.target.namespace):
@@ -118,6 +134,16 @@ class Registry:
         dataset = self.datasets.get(namespace.qualify(parts))
         return None if dataset is None or dataset.kind in (Kind.VIEW, Kind.SINK) else dataset
 
+    def named(self, text: str) -> TableName:
+        """The dataset whose name ends in what a person typed."""
+        ending = "." + ".".join(split_name(text)).lower()
+        matches = [name for name in self.datasets if f".{name}".endswith(ending)]
+        matches = [name for name in matches if name.namespace == self.pipeline.namespace] or matches
+        if len(matches) != 1:
+            message = f"`{text}` does not name one dataset of this pipeline."
+            raise DltlabError("DATASET_NOT_FOUND", message, did_you_mean(text, self.names()))
+        return matches[0]
+
     def flows_into(self, name: TableName) -> list[Flow]:
         return [flow for flow in self.flows if flow.target == name]
 
@@ -129,6 +155,9 @@ class Registry:
 
     def check(self) -> None:
         """Refuses what can be seen to be wrong without running a query."""
+        for rule in sorted(self.loose_expectations, key=lambda rule: rule.span.first):
+            message = f"The expectation `{rule.name}` is on no table or view, so it checks nothing."
+            self.notify(Notice(message=message, at=rule.span.location))
         for flow in self.flows:
             self._check_flow(flow)
         for dataset in self.datasets.values():

@@ -8,16 +8,7 @@ from typing import Self
 from dltlab.catalog.names import TableName, short_names
 from dltlab.errors import DltlabError, Problem, did_you_mean
 from dltlab.pipeline import events
-from dltlab.pipeline.events import Action, DatasetInfo, Status
-
-
-@dataclass(frozen=True)
-class ExpectationResult:
-    name: str
-    action: Action
-    condition: str
-    passed: int | None
-    failed: int | None
+from dltlab.pipeline.events import DatasetInfo, RuleResult, Status
 
 
 @dataclass
@@ -46,15 +37,13 @@ class DatasetResult:
         return self._total("deleted")
 
     @property
-    def expectations(self) -> dict[str, ExpectationResult]:
+    def expectations(self) -> dict[str, RuleResult]:
         results = {}
         for rule in self.info.rules:
             counts = [c for part in self._one_reading() for c in part.rules if c.name == rule.name]
             passed = sum(count.passed for count in counts) if counts else None
             failed = sum(count.failed for count in counts) if counts else None
-            results[rule.name] = ExpectationResult(
-                rule.name, rule.action, rule.condition, passed, failed
-            )
+            results[rule.name] = RuleResult(**rule.model_dump(), passed=passed, failed=failed)
         return results
 
     def _one_reading(self) -> list[events.Counted]:

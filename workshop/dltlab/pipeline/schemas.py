@@ -111,7 +111,7 @@ def check_column_names(schema: T.StructType, *, has_column_mapping: bool) -> Non
             "no space, tab, line break or any of ,;{}()= is allowed in a name.",
             "Rename it, with `withColumnRenamed` or `alias`; or set the table property "
             "`delta.columnMapping.mode` to `name`.",
-        )
+        ).about(invalid[0])
 
 
 def _comment_of(field: T.StructField) -> dict[str, str]:

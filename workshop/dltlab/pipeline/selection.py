@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from dltlab.catalog.names import TableName, split_name
-from dltlab.errors import DltlabError, SourceError, did_you_mean
+from dltlab.catalog.names import TableName
+from dltlab.errors import DltlabError, SourceError
 from dltlab.pipeline.definitions import Dataset
 from dltlab.pipeline.registry import Registry
 
@@ -17,7 +17,7 @@ class Selection:
 
 def select(registry: Registry, refresh: tuple[str, ...], *, full_refresh: bool) -> Selection:
     tables = [dataset for dataset in registry.datasets.values() if not dataset.is_view]
-    chosen = [_named(text, tables, registry) for text in refresh] or tables
+    chosen = [_named(text, registry) for text in refresh] or tables
     protected = [table for table in chosen if full_refresh and not _is_resettable(table)]
     if protected and refresh:
         raise SourceError(
@@ -38,14 +38,9 @@ def _is_resettable(table: Dataset) -> bool:
     return table.properties.get("pipelines.reset.allowed", "true").lower() != "false"
 
 
-def _named(text: str, tables: list[Dataset], registry: Registry) -> Dataset:
-    parts = split_name(text)
-    exact = [table for table in tables if table.name == registry.pipeline.namespace.qualify(parts)]
-    matches = exact or [table for table in tables if table.name.name == text.lower()]
-    if len(matches) == 1:
-        return matches[0]
-    raise DltlabError(
-        "DATASET_NOT_FOUND",
-        f"`{text}` does not name one table of this pipeline, so it cannot be refreshed.",
-        did_you_mean(text, [registry.short(table.name) for table in tables]),
-    )
+def _named(text: str, registry: Registry) -> Dataset:
+    dataset = registry.datasets[registry.named(text)]
+    if dataset.is_view:
+        message = f"`{text}` is a view, which stores nothing to refresh."
+        raise DltlabError("DATASET_NOT_FOUND", message, "Name a table that reads it.")
+    return dataset

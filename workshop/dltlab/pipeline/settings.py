@@ -9,14 +9,13 @@ from uuid import NAMESPACE_URL, uuid5
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
-from dltlab.catalog.names import Namespace, valid_part
+from dltlab.catalog.names import Namespace, TableName, valid_part
 from dltlab.errors import DltlabError, Location, did_you_mean, unsupported
+from dltlab.pipeline.sources.scanning import SOURCE_SUFFIXES
 from dltlab.text import read_text
 
-SOURCE_SUFFIXES = (".py",)
-
 # These choose compute or administration, and change no result.
-_WITHOUT_EFFECT = (
+WITHOUT_EFFECT = (
     *("clusters", "serverless", "photon", "channel", "notifications", "tags", "run_as"),
     *("budget_policy_id", "usage_policy_id", "restart_window", "deployment", "trigger", "storage"),
     *("permissions", "pipeline_type", "data_sampling", "allow_duplicate_names", "pipeline_id"),
@@ -44,7 +43,9 @@ class Pipeline(BaseModel, frozen=True):
     development: bool = True
     continuous: bool = False
     uses_unity_catalog: bool = False
-    root_path: Path | None = None
+    import_roots: tuple[Path, ...] = ()
+    dependencies: tuple[str, ...] = ()
+    event_log: TableName | None = None
     settings_file: Path | None = None
 
     def source_version(self) -> str:
@@ -61,6 +62,10 @@ class _Library(BaseModel):
     glob: dict[Literal["include"], str] | None = None
 
 
+class _Environment(BaseModel):
+    dependencies: tuple[str, ...] = ()
+
+
 class _Settings(BaseModel):
     id: str | None = None
     name: str | None = None
@@ -72,6 +77,8 @@ class _Settings(BaseModel):
     development: bool = True
     continuous: bool = False
     root_path: str | None = None
+    environment: _Environment = _Environment()
+    event_log: dict[Literal["catalog", "schema", "name"], str] = {}
 
 
 def pipeline_id(name: str) -> str:
@@ -96,26 +103,30 @@ def read_settings_json(file: Path) -> dict[str, Any]:
 def from_fields(fields: Mapping[str, Any], file: Path) -> Pipeline:
     """The pipeline that `file` declares. Its paths are relative to that file."""
     settings = _validate(fields, file)
-    name = settings.name or file.stem
+    name, log = settings.name or file.stem, settings.event_log
+    namespace = Namespace(
+        valid_part(settings.catalog or "main"), valid_part(settings.target or "default")
+    )
+    log_parts = (log.get("catalog", namespace.catalog), log.get("schema", namespace.schema))
     return Pipeline(
         id=settings.id or pipeline_id(name),
         name=name,
         sources=tuple(dict.fromkeys(_sources(settings.libraries, file))),
-        namespace=Namespace(
-            valid_part(settings.catalog or "main"), valid_part(settings.target or "default")
-        ),
+        namespace=namespace,
+        event_log=namespace.qualify([*log_parts, log["name"]]) if "name" in log else None,
+        dependencies=settings.environment.dependencies,
         uses_unity_catalog=settings.catalog not in (None, "hive_metastore"),
-        root_path=file.parent / settings.root_path if settings.root_path else None,
+        import_roots=(file.parent / (settings.root_path or ""),),
         settings_file=file,
         **settings.model_dump(include={"configuration", "edition", "development", "continuous"}),
     )
 
 
 def _validate(fields: Mapping[str, Any], file: Path) -> _Settings:
-    known = [*_Settings.model_fields, "schema", *_WITHOUT_EFFECT]
+    known = [*_Settings.model_fields, "schema", *WITHOUT_EFFECT]
     for key in fields:
         if key in ("ingestion_definition", "gateway_definition", "filters"):
-            raise unsupported(f"the setting `{key}`", at=_place(file, key))
+            raise unsupported(f"the setting `{key}`", at=place_of(file, key))
         if key not in known:
             raise _invalid(
                 file, f"`{key}` is not a pipeline setting.", key, did_you_mean(key, known)
@@ -124,7 +135,12 @@ def _validate(fields: Mapping[str, Any], file: Path) -> _Settings:
         message = "The settings give both `schema` and `target`, its older name."
         raise _invalid(file, message, "target", "Keep `schema`.")
     try:
-        return _Settings(**{**fields, "target": fields.get("schema") or fields.get("target")})
+        return _Settings(
+            **{
+                **{k: v for k, v in fields.items() if v is not None},
+                "target": fields.get("schema") or fields.get("target"),
+            }
+        )
     except ValidationError as error:
         first = error.errors()[0]
         key, *inner = map(str, first["loc"])
@@ -182,9 +198,9 @@ def _matching_files(pattern: str, file: Path) -> list[Path]:
 
 
 def _invalid(file: Path, message: str, word: str, hint: str | None = None) -> DltlabError:
-    return DltlabError("INVALID_SETTINGS", message, hint, _place(file, word))
+    return DltlabError("INVALID_SETTINGS", message, hint, place_of(file, word))
 
 
-def _place(file: Path, word: str) -> Location:
+def place_of(file: Path, word: str) -> Location:
     lines = enumerate(read_text(file).splitlines(), start=1)
     return Location(str(file), next((number for number, line in lines if word in line), None))

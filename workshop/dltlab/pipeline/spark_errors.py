@@ -4,7 +4,7 @@ import re
 
 from pyspark.errors.exceptions.connect import SparkConnectGrpcException
 
-from dltlab.errors import Problem, did_you_mean, quoted
+from dltlab.errors import Problem, did_you_mean, quoted, unsupported
 
 _CODE = re.compile(r"\[([A-Z][A-Z0-9_]{4,}(?:\.[A-Z0-9_]+)?)\] ")
 # These only say that something failed inside them.
@@ -59,6 +59,9 @@ def explain_spark_error(error: SparkConnectGrpcException) -> tuple[Problem, str 
         return Problem("OUT_OF_MEMORY", "Spark ran out of memory.", hint, blame="setup"), None
     if "Traceback (most recent call last)" in text:
         return Problem("UDF_FAILED", f"A Python function failed: {_last_python_line(text)}"), None
+
+    if "delta.connect.Delta" in text:
+        return unsupported("`DeltaTable`", "Use SQL, or `spark.read`.").problem, "DeltaTable"
 
     codes = [found for found in _CODE.finditer(text) if found[1] not in _WRAPPERS]
     full_code = codes[0][1] if codes else "SPARK_ERROR"

@@ -35,7 +35,23 @@ class SqlTask(BaseModel, frozen=True):
     most_rows: int | None = None
 
 
-Task = Annotated[UpdateTask | ProbeTask | SqlTask, Field(discriminator="type")]
+class PreviewTask(BaseModel, frozen=True):
+    type: Literal["preview"] = "preview"
+    pipeline: Pipeline
+    dataset: str
+    most_rows: int | None
+
+
+class ExecTask(BaseModel, frozen=True):
+    type: Literal["exec"] = "exec"
+    file: Path
+    namespace: Namespace
+    configuration: dict[str, str] = {}
+
+
+Task = Annotated[
+    UpdateTask | ProbeTask | SqlTask | PreviewTask | ExecTask, Field(discriminator="type")
+]
 
 
 class Job(BaseModel, frozen=True):

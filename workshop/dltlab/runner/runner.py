@@ -8,16 +8,18 @@ from uuid import uuid4
 
 from dltlab.catalog.lab import Lab
 from dltlab.catalog.names import Namespace
+from dltlab.catalog.secrets import Redactor, Secrets
 from dltlab.catalog.sql_tokens import split_statements
 from dltlab.catalog.statements import CatalogStatements
 from dltlab.catalog.tables import Catalog
 from dltlab.engine.control import Engine
 from dltlab.errors import DltlabError, SourceError
-from dltlab.pipeline.events import Event, Finished, Output, Rows, UpdateStarted
+from dltlab.pipeline.events import EVENT, Event, Finished, Output, Previewed, Rows, UpdateStarted
 from dltlab.pipeline.history import History
 from dltlab.pipeline.results import UpdateResult
 from dltlab.pipeline.settings import Pipeline
-from dltlab.runner.jobs import Job, ProbeTask, SqlTask, Task, UpdateTask
+from dltlab.pipeline.sources.scanning import SOURCE_SUFFIXES
+from dltlab.runner.jobs import ExecTask, Job, PreviewTask, ProbeTask, SqlTask, Task, UpdateTask
 from dltlab.runner.process import WorkerProcess
 
 
@@ -57,6 +59,8 @@ class Runner:
             pipeline_name=pipeline.name,
             development=pipeline.development,
             dry_run=dry_run,
+            full_refresh=full_refresh,
+            event_log=pipeline.event_log,
         )
         result = UpdateResult()
         with ExitStack() as stack:
@@ -96,7 +100,7 @@ class Runner:
         if not all(map(catalog.handles, statements)):
             conf = dict(configuration or {})
             task = SqlTask(text=text, namespace=namespace, configuration=conf, most_rows=most_rows)
-            return self._run(task)[-1]
+            return [event for event in self._run(task) if isinstance(event, Rows)][-1]
         for statement in statements:
             with self.holding_lab("a DROP statement") if statement.sees("DROP") else ExitStack():
                 answer = catalog.run(statement)
@@ -104,19 +108,37 @@ class Runner:
                 self.on_event(Output(text=answer.message))
         return Rows(columns=answer.columns, rows=[list(row) for row in answer.rows])
 
+    def preview(self, pipeline: Pipeline, dataset: str, most_rows: int | None = None) -> Previewed:
+        *_, result = self._run(PreviewTask(pipeline=pipeline, dataset=dataset, most_rows=most_rows))
+        assert isinstance(result, Previewed)
+        return result
+
+    def execute(
+        self,
+        file: Path,
+        namespace: Namespace = Namespace(),
+        configuration: Mapping[str, str] | None = None,
+    ) -> list[Rows | Previewed]:
+        """Runs a notebook outside any pipeline, and returns what it displayed."""
+        if not file.is_file() or file.suffix.lower() not in SOURCE_SUFFIXES:
+            hint = f"Name a file that ends in one of {', '.join(SOURCE_SUFFIXES)}."
+            raise DltlabError("SOURCE_NOT_FOUND", f"There is no notebook {file}.", hint)
+        conf = dict(configuration or {})
+        return self._run(ExecTask(file=file.resolve(), namespace=namespace, configuration=conf))
+
     def probe(self, pipeline: Pipeline, folder: Path) -> None:
         self._run(ProbeTask(pipeline=pipeline, folder=folder))
 
     def holding_lab(self, activity: str) -> AbstractContextManager[None]:
         return self.lab.exclusive(activity, self.on_wait)
 
-    def _run(self, task: Task) -> list[Rows]:
+    def _run(self, task: Task) -> list[Rows | Previewed]:
         results = []
         with closing(self._events(task, Engine.warm())) as events:
             for event in events:
                 if isinstance(event, Finished) and event.problem:
                     raise DltlabError.of(event.problem)
-                if isinstance(event, Rows):
+                if isinstance(event, Rows | Previewed):
                     results.append(event)
                 self.on_event(event)
         return results
@@ -124,8 +146,14 @@ class Runner:
     def _events(self, task: Task, engine: Engine) -> Generator[Event, None, None]:
         with closing(WorkerProcess()) as worker, engine.session(self.on_wait) as session:
             self.on_wait("")
+            redactor = Secrets(self.lab).redactor()
             job = Job(task=task, session=session, lab=self.lab.root, mounts=dict(self.mounts))
             try:
-                yield from worker.run(job, self.time_limit)
+                for event in worker.run(job, self.time_limit):
+                    yield _redacted(event, redactor) if redactor else event
             finally:
                 worker.kill()  # first, so that it starts no job after the session has ended
+
+
+def _redacted(event: Event, redactor: Redactor) -> Event:
+    return EVENT.validate_python(redactor.document(EVENT.dump_python(event, mode="json")))

@@ -1,35 +1,38 @@
 """Carries out a job inside the worker process."""
 
-from collections.abc import Callable, Mapping
+import sys
+from collections.abc import Callable
 
 import pyarrow.parquet
-from pyspark.sql import DataFrame
 
-from dltlab.api.surroundings import apply_configuration, install_pipeline_modules, source_globals
+from dltlab.api.dbutils import NotebookExit
+from dltlab.api.execution import execute
+from dltlab.api.interactive import NotebookSession
+from dltlab.api.surroundings import furnish, install_pipeline_modules
 from dltlab.catalog.lab import Lab
 from dltlab.catalog.names import Namespace
 from dltlab.catalog.paths import Paths
-from dltlab.catalog.sql_tokens import split_statements
-from dltlab.errors import Problem, quoted
-from dltlab.pipeline.diagnosis import diagnosed
-from dltlab.pipeline.evaluation import settings_applied
-from dltlab.pipeline.events import Event, Notice, Rows
+from dltlab.errors import Problem
+from dltlab.pipeline.events import Event, Output
+from dltlab.pipeline.expectations import Rules
 from dltlab.pipeline.loading import load_pipeline
 from dltlab.pipeline.preview import Preview
 from dltlab.pipeline.registry import Registry
+from dltlab.pipeline.row_events import rows_of
 from dltlab.pipeline.scopes import PlainScope
 from dltlab.pipeline.seam.session import Seam
 from dltlab.pipeline.selection import select
 from dltlab.pipeline.settings import Pipeline
+from dltlab.pipeline.sql.script import statements_in
+from dltlab.pipeline.sql.statement import Statement
 from dltlab.pipeline.update import Update
-from dltlab.runner.jobs import Job, ProbeTask, SqlTask, UpdateTask
-from dltlab.runner.rows import json_value
+from dltlab.runner.jobs import ExecTask, Job, PreviewTask, ProbeTask, SqlTask, UpdateTask
 
 
 class Tasks:
     def __init__(self, job: Job, emit: Callable[[Event], None]) -> None:
         self._job, self._emit = job, emit
-        self._seam = Seam(job.session, Paths(Lab(job.lab), job.mounts), Namespace())
+        self._seam = Seam(job.session, Paths(Lab(job.lab), job.mounts), Namespace(), emit)
 
     def run(self) -> Problem | None:
         match task := self._job.task:
@@ -39,6 +42,12 @@ class Tasks:
                 self._probe(task)
             case SqlTask():
                 self._sql(task)
+            case PreviewTask():
+                registry = self._load(task.pipeline, "preview")
+                name = registry.named(task.dataset)
+                self._emit(Preview(self._seam, registry).report(name, task.most_rows))
+            case ExecTask():
+                self._execute(task)
         return None
 
     def _update(self, task: UpdateTask) -> Problem | None:
@@ -53,44 +62,46 @@ class Tasks:
         registry = self._load(task.pipeline, "probe")
         preview = Preview(self._seam, registry)
         for name, dataset in registry.datasets.items():
-            previewed = preview.of(name)
-            frames = {"rows": previewed.rows}
+            computed = preview.of(name)
+            frames = {"rows": computed.rows}
             if dataset.expectations:
-                frames["judged"] = previewed.judged
-            with (
-                diagnosed(dataset.span),
-                self._seam.direct(),
-                settings_applied(self._seam, previewed.settings),
-            ):
+                frames["judged"] = Rules(dataset).with_verdicts(computed.unjudged)
+            with preview.using(name):
                 for kind, frame in frames.items():
                     file = task.folder / f"{name.name}.{kind}"
                     pyarrow.parquet.write_table(frame.toArrow(), file)
 
     def _sql(self, task: SqlTask) -> None:
-        self._configure(task.configuration)
-        with self._seam.entering(PlainScope(self._seam), task.namespace):
-            for statement in split_statements(task.text):
-                self._emit(rows_of(self._seam.spark.sql(statement.rest()), task.most_rows))
+        seam = self._seam
+        furnish(seam, task.configuration, display=_show_nothing)
+        script = Statement("<query>", 1, task.text)
+        # Streams are read whole, because a statement has to end.
+        with seam.entering(PlainScope(seam, may_stream=False), task.namespace):
+            for statement in statements_in(
+                script, lambda key: seam.spark.conf.get(key, None), seam.notify
+            ):
+                self._emit(rows_of(seam.spark.sql(statement.text), task.most_rows))
+
+    def _execute(self, task: ExecTask) -> None:
+        session = NotebookSession(
+            self._seam, emit=self._emit, namespace=task.namespace, configuration=task.configuration
+        )
+        sys.path += [str(folder) for folder in task.file.parents if (folder / ".git").exists()][:1]
+        with session.registry.collecting(), self._seam.entering(session, task.namespace):
+            try:
+                execute(task.file, session)
+            except NotebookExit as ended:
+                self._emit(Output(text=f"The notebook exited: {ended.value}"))
+            # A stream started by the notebook takes what has arrived, as if it were triggered.
+            for query in self._seam.spark.streams.active:
+                query.processAllAvailable()
 
     def _load(self, pipeline: Pipeline, update_id: str) -> Registry:
         identity = {"pipelines.id": pipeline.id, "spark.pipelines.updateId": update_id}
-        self._configure(identity | pipeline.configuration)
-        install_pipeline_modules()
-        registry = load_pipeline(pipeline, self._seam, source_globals(self._seam))
-        for rule in sorted(registry.loose_expectations, key=lambda rule: rule.span.first):
-            message = f"The expectation `{rule.name}` is on no table or view, so it checks nothing."
-            self._emit(Notice(message=message, at=rule.span.location))
-        return registry
-
-    def _configure(self, configuration: Mapping[str, str]) -> None:
-        if fixed := apply_configuration(self._seam, configuration):
-            self._emit(Notice(message=f"The local engine keeps its own {quoted(fixed)}."))
+        given = furnish(self._seam, identity | pipeline.configuration, display=_show_nothing)
+        install_pipeline_modules(pipeline.id)
+        return load_pipeline(pipeline, self._seam, given)
 
 
-def rows_of(frame: DataFrame, most: int | None) -> Rows:
-    rows = frame.collect() if most is None else frame.take(most + 1)
-    return Rows(
-        columns=tuple(frame.columns),
-        rows=[[json_value(value) for value in row] for row in rows[:most]],
-        is_cut=most is not None and len(rows) > most,
-    )
+def _show_nothing(*_: object, **__: object) -> None:
+    """`display`, in a pipeline."""

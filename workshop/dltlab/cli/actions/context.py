@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from dltlab.catalog.lab import Lab
 from dltlab.catalog.names import Namespace
+from dltlab.catalog.secrets import Secrets
 from dltlab.cli import invocation, terminal
 from dltlab.course.course import Course
 from dltlab.course.lesson_data import LessonData
@@ -16,7 +17,9 @@ if TYPE_CHECKING:
 
 
 def find_lab() -> Lab:
-    return Lab.locate(invocation.chosen_lab)
+    lab = Lab.locate(invocation.chosen_lab)
+    terminal.redactor = Secrets(lab).redactor()
+    return lab
 
 
 def open_lab() -> Lab:

@@ -10,10 +10,10 @@ from dltlab.cli.views import documents
 from dltlab.cli.views.rows import show_rows
 from dltlab.cli.views.update import show_graph, show_quality
 from dltlab.errors import DltlabError, did_you_mean
+from dltlab.json_values import json_value
 from dltlab.pipeline.events import Status
 from dltlab.pipeline.history import History
 from dltlab.pipeline.results import UpdateResult
-from dltlab.runner.rows import json_value
 
 
 def show_table(name: str, limit: int, as_json: bool) -> None:
@@ -21,6 +21,9 @@ def show_table(name: str, limit: int, as_json: bool) -> None:
     lab = find_lab()
     catalog = Catalog(lab)
     table = catalog.find(name, preferred=tutor_for(lab).lesson().volume.namespace)
+    if table.query:
+        hint = f'To see its rows, run `dltlab sql "SELECT * FROM {table.name}"`.'
+        raise DltlabError("EXPECT_TABLE_NOT_VIEW", f"`{table.name}` is a view.", hint)
     folder = catalog.data_folder(table)
     sample, total = read_rows(folder, limit), count_rows(folder)
     types = column_types(folder)

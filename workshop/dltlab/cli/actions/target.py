@@ -9,7 +9,7 @@ from dltlab.catalog.paths import StoragePath
 from dltlab.cli import terminal
 from dltlab.cli.actions.context import tutor_for
 from dltlab.errors import DltlabError
-from dltlab.pipeline.discovery import find_pipeline, with_overrides
+from dltlab.pipeline.discovery import Choices, find_pipeline
 from dltlab.pipeline.settings import Pipeline
 
 
@@ -20,10 +20,19 @@ class Target:
     schema: str | None
     conf: list[str]
     mount: list[str]
+    bundle_pipeline: str | None = None
+    bundle_target: str | None = None
+    variables: list[str] | None = None
 
     def pipeline(self, lab: Lab) -> Pipeline:
-        found = find_pipeline(self.sources) if self.sources else _of_current_lesson(lab)
-        return with_overrides(found, self.catalog, self.schema, self.configuration())
+        variables = dict(pairs("--var", self.variables or [], "NAME=VALUE"))
+        choices = Choices(
+            *(self.catalog, self.schema, self.configuration()),
+            *(self.bundle_pipeline, self.bundle_target, variables),
+        )
+        if self.sources:
+            return find_pipeline(self.sources, choices, terminal.remark)
+        return choices.applied_to(_of_current_lesson(lab))
 
     def namespace(self) -> Namespace:
         return Namespace(valid_part(self.catalog or "main"), valid_part(self.schema or "default"))

@@ -22,3 +22,13 @@ Mount = Annotated[
     list[str] | None,
     Option(metavar="PREFIX=DIR", help="Read a Databricks or cloud path from a local folder."),
 ]
+Sources = Annotated[
+    list[Path] | None,
+    Argument(
+        metavar="[SOURCE]...",
+        help="Files or folders, or one settings file or bundle. By default, the current lesson's.",
+    ),
+]
+BundlePipeline = Annotated[str | None, Option(metavar="KEY", help="Which pipeline of a bundle.")]
+BundleTarget = Annotated[str | None, Option(metavar="NAME", help="Which target of a bundle.")]
+Var = Annotated[list[str] | None, Option(metavar="NAME=VALUE", help="A variable of a bundle.")]

@@ -3,7 +3,17 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from dltlab.cli.commands.options import Catalog, Conf, Json, Mount, Schema
+from dltlab.cli.commands.options import (
+    BundlePipeline,
+    BundleTarget,
+    Catalog,
+    Conf,
+    Json,
+    Mount,
+    Schema,
+    Sources,
+    Var,
+)
 
 app = Typer()
 
@@ -12,17 +22,14 @@ Limit = Annotated[int, Option(min=0, metavar="N", help="How many rows to show.")
 
 @app.command(epilog="Example: dltlab run bronze.py silver.py --schema sales")
 def run(
-    sources: Annotated[
-        list[Path] | None,
-        Argument(
-            metavar="[SOURCE]...",
-            help="Files, folders or one settings file. By default, the current lesson's pipeline.",
-        ),
-    ] = None,
+    sources: Sources = None,
     catalog: Catalog = None,
     schema: Schema = None,
     conf: Conf = None,
     mount: Mount = None,
+    pipeline: BundlePipeline = None,
+    target: BundleTarget = None,
+    var: Var = None,
     refresh: Annotated[list[str] | None, Option(metavar="T", help="Only this table.")] = None,
     full_refresh: Annotated[
         bool, Option("--full-refresh", help="Empty the streaming tables and read all input again.")
@@ -37,8 +44,8 @@ def run(
     from dltlab.cli.actions import updates
     from dltlab.cli.actions.target import Target
 
-    target = Target(sources or [], catalog, schema, conf or [], mount or [])
-    updates.run(target, refresh or [], full_refresh, dry_run, production, json)
+    chosen = Target(sources or [], catalog, schema, conf or [], mount or [], pipeline, target, var)
+    updates.run(chosen, refresh or [], full_refresh, dry_run, production, json)
 
 
 @app.command(epilog="Example: dltlab show baby_names_silver")
@@ -82,3 +89,81 @@ def sql(
     from dltlab.cli.actions.target import Target
 
     queries.sql(query, Target([], catalog, schema, conf or [], mount or []), limit, json)
+
+
+@app.command(epilog="Example: dltlab preview orders_silver pipeline.py")
+def preview(
+    table: str,
+    sources: Sources = None,
+    catalog: Catalog = None,
+    schema: Schema = None,
+    conf: Conf = None,
+    mount: Mount = None,
+    pipeline: BundlePipeline = None,
+    target: BundleTarget = None,
+    var: Var = None,
+    limit: Limit = 10,
+    json: Json = False,
+) -> None:
+    """Compute one dataset's rows and counts, and write no table."""
+    from dltlab.cli.actions import notebooks
+    from dltlab.cli.actions.target import Target
+
+    chosen = Target(sources or [], catalog, schema, conf or [], mount or [], pipeline, target, var)
+    notebooks.preview(table, chosen, limit, json)
+
+
+@app.command("exec", epilog="Example: dltlab exec setup.py --conf env=dev")
+def execute(
+    file: Path,
+    catalog: Catalog = None,
+    schema: Schema = None,
+    conf: Conf = None,
+    mount: Mount = None,
+    json: Json = False,
+) -> None:
+    """Run a notebook or script outside any pipeline."""
+    from dltlab.cli.actions import notebooks
+    from dltlab.cli.actions.target import Target
+
+    notebooks.execute(file, Target([], catalog, schema, conf or [], mount or []), json)
+
+
+@app.command(epilog="Example: dltlab kernel")
+def kernel() -> None:
+    """Install a Jupyter kernel that has spark, dbutils and previews."""
+    from dltlab.cli.actions import notebooks
+
+    notebooks.install_kernel()
+
+
+secrets_app = Typer(
+    help="Keep the values that dbutils.secrets gives.",
+    epilog="Example: dltlab secrets list",
+    no_args_is_help=True,
+)
+app.add_typer(secrets_app, name="secrets")
+
+
+@secrets_app.command("put", epilog="Example: dltlab secrets put shop api-key < key.txt")
+def put_secret(scope: str, key: str) -> None:
+    """Store a value, read from a prompt or from standard input."""
+    from dltlab.cli.actions import secrets
+
+    secrets.put(scope, key)
+
+
+@secrets_app.command("list", epilog="Example: dltlab secrets list")
+def list_secrets(json: Json = False) -> None:
+    """List the scopes and keys, without their values."""
+    from dltlab.cli.actions import secrets
+
+    secrets.list_keys(json)
+
+
+@secrets_app.command("delete", epilog="Example: dltlab secrets delete shop api-key")
+def delete_secret(scope: str, key: str) -> None:
+    """Remove one value."""
+    from dltlab.cli.actions import secrets
+
+    secrets.delete(scope, key)

@@ -8,14 +8,14 @@ if TYPE_CHECKING:
     from dltlab.course.checking import Outcome
     from dltlab.course.judge import Verdict
     from dltlab.errors import Problem
-    from dltlab.pipeline.events import Rows
+    from dltlab.pipeline.events import Previewed, Rows
     from dltlab.pipeline.results import UpdateResult
 
 Document = dict[str, object]
 
 
 def problem(found: Problem | None) -> Document | None:
-    fields = ("code", "message", "hint", "file", "line")
+    fields = ("code", "message", "hint", "file", "line", "cell")
     return {name: getattr(found, name) for name in fields} if found else None
 
 
@@ -34,8 +34,7 @@ def update(result: UpdateResult) -> Document:
             "rows_deleted": dataset.rows_deleted,
             "seconds": dataset.seconds,
             "expectations": [
-                {"name": r.name, "action": r.action, "passed": r.passed, "failed": r.failed}
-                for r in dataset.expectations.values()
+                r.model_dump(exclude={"condition"}) for r in dataset.expectations.values()
             ],
             "error": problem(dataset.problem),
         }
@@ -74,3 +73,13 @@ def rows(result: Rows) -> list[Document]:
         for position, name in enumerate(result.columns)
     ]
     return [dict(zip(keys, row, strict=True)) for row in result.rows]
+
+
+def preview(result: Previewed) -> Document:
+    return {
+        "name": result.dataset.name,
+        "row_count": result.rows_in_all,
+        "rows_dropped": result.dropped,
+        "expectations": [rule.model_dump(exclude={"condition"}) for rule in result.rules],
+        "rows": rows(result.sample),
+    }

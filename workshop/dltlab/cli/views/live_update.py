@@ -1,5 +1,7 @@
 """Each table's progress while an update runs."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from threading import Lock
 from typing import Self
@@ -36,6 +38,13 @@ class LiveUpdate:
 
     def __exit__(self, *_: object) -> None:
         self._live.stop()
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """For printing to standard output meanwhile."""
+        self._live.stop()
+        yield
+        self.__enter__()
 
     def on_event(self, event: events.Event) -> None:
         with self._lock:

@@ -1,13 +1,11 @@
 """An error: where, the line itself, the cause, and the next step."""
 
-from pathlib import Path
-
 from rich.console import Console
 
 from dltlab.cli import terminal
 from dltlab.cli.invocation import short_path
 from dltlab.errors import DltlabError, Location, Problem
-from dltlab.text import read_text
+from dltlab.pipeline.sources.notebooks import line_at
 
 
 def exit_status(problem: Problem) -> int:
@@ -15,7 +13,10 @@ def exit_status(problem: Problem) -> int:
 
 
 def place(at: Location) -> str:
-    return short_path(at.file) + (f":{at.line}" if at.line else "")
+    if at.cell and at.file.lower().endswith(".ipynb"):
+        return f"{short_path(at.file)}, cell {at.cell}, line {at.line}"
+    cell = f" (cell {at.cell})" if at.cell else ""
+    return short_path(at.file) + (f":{at.line}" if at.line else "") + cell
 
 
 def show_problem(problem: Problem, indent: str = "", console: Console | None = None) -> None:
@@ -40,7 +41,7 @@ def show_problem(problem: Problem, indent: str = "", console: Console | None = N
 
 def _quoted_line(at: Location) -> str | None:
     try:
-        line = read_text(Path(at.file)).split("\n")[at.line - 1].strip() if at.line else None
-    except (DltlabError, OSError, IndexError):
+        line = terminal.redactor.text(line_at(at).strip())
+    except (DltlabError, OSError, LookupError, ValueError):
         return None
     return line and (line if len(line) <= 160 else f"{line[:160]} ...")

@@ -15,10 +15,11 @@ from dltlab.pipeline.events import Rows
 _NARROWEST_WRAPPED = 24
 
 
-def show_result(result: Rows) -> None:
-    show_rows(result.columns, result.rows)
-    more = ", and there are more. Add --limit N to see them" if result.is_cut else ""
-    terminal.say(f"{terminal.count(len(result.rows), 'row')}{more}.", "dim")
+def show_result(result: Rows, most: int | None = None) -> None:
+    shown = result.rows[:most]
+    show_rows(result.columns, shown)
+    more = ", and there are more" if result.is_cut or len(shown) < len(result.rows) else ""
+    terminal.say(f"{terminal.count(len(shown), 'row')}{more}.", "dim")
 
 
 def show_rows(

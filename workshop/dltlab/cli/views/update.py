@@ -1,6 +1,7 @@
 """An update's graph and data quality."""
 
 import math
+from collections.abc import Iterable
 
 from rich import box
 from rich.padding import Padding
@@ -10,7 +11,7 @@ from rich.tree import Tree
 
 from dltlab.catalog.names import TableName
 from dltlab.cli import terminal
-from dltlab.pipeline.events import Status
+from dltlab.pipeline.events import RuleResult, Status
 from dltlab.pipeline.results import DatasetResult, UpdateResult
 
 MARKS = {
@@ -79,7 +80,7 @@ def show_quality(
     for name, dataset in shown.items():
         terminal.show(Text.assemble("  ", terminal.plain(name, "bold"), "  ", _totals(dataset)))
         if dataset.counts and dataset.info.rules:
-            terminal.show(Padding.indent(_rules(dataset), 4))
+            terminal.show(Padding.indent(rule_table(dataset.expectations.values()), 4))
             _explain_overlap(dataset)
 
 
@@ -101,13 +102,13 @@ def _totals(dataset: DatasetResult) -> str:
     return f"{written:,} written, {dropped:,} dropped{rate}"
 
 
-def _rules(dataset: DatasetResult) -> Table:
+def rule_table(rules: Iterable[RuleResult]) -> Table:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, header_style="dim")
     table.add_column("Expectation", overflow="fold")
     table.add_column("Action")
     for title in ("Passed", "Failed", "Failed %"):
         table.add_column(title, justify="right")
-    for rule in dataset.expectations.values():
+    for rule in rules:
         passed, failed = rule.passed or 0, rule.failed or 0
         table.add_row(
             terminal.plain(rule.name),

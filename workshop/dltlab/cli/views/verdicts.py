@@ -8,7 +8,7 @@ from dltlab.cli import terminal
 from dltlab.cli.views.problems import show_problem
 from dltlab.cli.views.rows import show_rows
 from dltlab.course.judge import Verdict
-from dltlab.runner.rows import json_value
+from dltlab.json_values import json_value
 
 _MARKS = {"passed": ("✓", "green"), "failed": ("✗", "red"), "skipped": ("-", "dim")}
 _INDENT = " " * 4

@@ -152,7 +152,7 @@ class _Load:
                     "CF_EMPTY_DIR_FOR_SCHEMA_INFERENCE",
                     f"`{self._read.path}` holds no file to learn the columns from.",
                     "Put a file there, or give the columns with `.schema(...)`.",
-                )
+                ).about("load")
             sample = list(self._files)[:_FILES_SAMPLED]
             memory.columns_json = (reader.infer(sample) if sample else T.StructType()).json()
         schema = T.StructType.fromJson(json.loads(memory.columns_json))

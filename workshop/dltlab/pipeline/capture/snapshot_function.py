@@ -51,20 +51,24 @@ class SnapshotQuery:
 
 
 def evaluate_next(
-    flow: Flow, state: FlowState | None, evaluator: Evaluator, memory: LoaderMemory
+    flow: Flow, last: object, evaluator: Evaluator, memory: LoaderMemory
 ) -> EvaluatedFlow | None:
     """Evaluates any flow. Only one with a snapshot function can have nothing to give."""
     if not (isinstance(flow.capture, SnapshotCapture) and flow.capture.next_snapshot):
         return evaluator.evaluate(flow, memory)
-    last = None
-    if state and (stored := state.recall("snapshot", flow.name)):
-        kind, text = json.loads(stored)
-        last = _PARSERS[kind](text)
     try:
         query = SnapshotQuery(flow.capture.next_snapshot, last)
         return evaluator.evaluate(replace(flow, query=query), memory)
     except _NoSnapshot:
         return None
+
+
+def last_version(flow: Flow, state: FlowState | None) -> object:
+    stored = state.recall("snapshot", flow.name) if state else None
+    if stored is None:
+        return None
+    kind, text = json.loads(stored)
+    return _PARSERS[kind](text)
 
 
 def remember_version(flow: Flow, version: object, state: FlowState) -> None:

@@ -43,7 +43,7 @@ class Snapshots:
             if not isinstance(flow.query, SnapshotQuery):
                 return
             remember_version(flow, flow.query.version, self.state)
-            evaluated = evaluate_next(flow, self.state, evaluator, self.plan.memory)
+            evaluated = evaluate_next(flow, flow.query.version, evaluator, self.plan.memory)
 
     def _apply(self, evaluated: EvaluatedFlow) -> None:
         flow, snapshot = evaluated.flow, evaluated.result.frame
@@ -59,7 +59,7 @@ class Snapshots:
         is_named = not isinstance(flow.query, SnapshotQuery)
         version = F.lit(datetime.now(UTC)) if is_named else snapshot_version(flow)
         tracked = flow.capture.tracked.among(snapshot.columns)
-        merge(_versions(stored, snapshot, keys, tracked, version), self.target, [*keys, START])
+        merge(versions(stored, snapshot, keys, tracked, version), self.target, [*keys, START])
 
     def _stored_with_columns_of(self, snapshot: DataFrame) -> DataFrame:
         """A later snapshot of the same update may bring a new column."""
@@ -70,7 +70,7 @@ class Snapshots:
         return reader.load(self.target)
 
 
-def _versions(
+def versions(
     stored: DataFrame, snapshot: DataFrame, keys: list[str], tracked: list[str], version: Column
 ) -> DataFrame:
     """The versions that a snapshot opens, continues or closes."""

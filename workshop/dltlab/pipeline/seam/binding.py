@@ -1,22 +1,23 @@
 """Rewrites a plan so that each name and path in it leads to something local."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from uuid import uuid4
 
 from pyspark.sql.connect.proto import Relation
 
 from dltlab.catalog.names import Namespace, backticked, split_name
 from dltlab.catalog.sql_tokens import Cursor, Edit, splice
-from dltlab.catalog.tables import Catalog
+from dltlab.catalog.tables import Catalog, StoredQuery
 from dltlab.errors import SourceError, unsupported
 from dltlab.pipeline.seam import table_functions
-from dltlab.pipeline.seam.lookup import find_source, find_target
+from dltlab.pipeline.seam.lookup import find_event_log, find_source, find_target
 from dltlab.pipeline.seam.mounts import Mounts
 from dltlab.pipeline.seam.sources import FileRead, Inline, Scope, Source, Stored, TableRead
 from dltlab.pipeline.seam.sql_reads import Reference, find_references
 
 FILE_FORMATS = ("csv", "json", "parquet", "orc", "text", "xml", "binaryfile", "delta")
+_DEEPEST_VIEW = 50
 _GENERATED_FORMATS = ("rate", "rate-micro-batch")
 
 
@@ -38,6 +39,7 @@ class Binder:
     namespace: Namespace
     temp_views: Mapping[str, TempView]
     custom_formats: set[str]
+    depth: int = 0
     has_stand_in: bool = False
     # Some operations read rows merely to learn their own columns.
     schema_needs_rows: bool = False
@@ -95,7 +97,7 @@ class Binder:
             raise unsupported(
                 f"the `{source.format}` source",
                 "Save a sample of that data as files in a volume, and read those.",
-            )
+            ).about(source.format)
 
     def _bind_sql(self, relation: Relation) -> None:
         if relation.HasField("sql"):
@@ -130,7 +132,11 @@ class Binder:
         format, last = reference.parts[0].lower(), reference.parts[-1]
         is_path = len(reference.parts) == 2 and format in FILE_FORMATS and "/" in last
         source: Source
-        if reference.arguments:
+        if reference.arguments and format == "event_log":
+            source = find_event_log(
+                table_functions.logged(reference.arguments, self.namespace), self.catalog
+            )
+        elif reference.arguments:
             files = table_functions.file_read(reference)
             if files is None:
                 return  # one of Spark's own, such as `range`
@@ -162,17 +168,27 @@ class Binder:
             yield Edit(reference.alias_offset, reference.alias_offset, f" AS {backticked(last)} ")
 
     def _source(self, read: TableRead) -> Source:
-        view = self.temp_views.get(".".join(read.parts).lower())
-        if view is None:
-            source = find_source(read, self.scope, self.catalog)
-            self.has_stand_in |= isinstance(source, Inline) and source.is_stand_in
-            return source
         relation = Relation()
-        relation.CopyFrom(view.relation)
-        outer, self.temp_views = self.temp_views, view.visible
-        self.bind(relation)
-        self.temp_views = outer
-        return Inline(relation)
+        if view := self.temp_views.get(".".join(read.parts).lower()):
+            relation.CopyFrom(view.relation)
+            return self._inlined(relation, replace(self, temp_views=view.visible))
+        source = find_source(read, self.scope, self.catalog)
+        if isinstance(source, StoredQuery):
+            relation.sql.query = source.text
+            return self._inlined(relation, replace(self, temp_views={}, namespace=source.namespace))
+        self.has_stand_in |= isinstance(source, Inline) and source.is_stand_in
+        return source
+
+    def _inlined(self, view: Relation, binder: "Binder") -> Inline:
+        binder.depth += 1
+        if binder.depth > _DEEPEST_VIEW:
+            raise SourceError(
+                "RECURSIVE_VIEW", f"Views nest over {_DEEPEST_VIEW} deep, or in a cycle."
+            )
+        binder.bind(view)
+        self.has_stand_in |= binder.has_stand_in
+        self.schema_needs_rows |= binder.schema_needs_rows
+        return Inline(view)
 
     def _relation(self, source: Source, read: TableRead) -> Relation:
         if isinstance(source, Inline):

@@ -7,6 +7,7 @@ from pyspark.sql.connect.proto import Command, Relation, WriteOperation
 from dltlab.catalog.names import backticked, split_name
 from dltlab.catalog.sql_tokens import Cursor, split_statements
 from dltlab.catalog.statements import CatalogStatements
+from dltlab.catalog.tables import Kind, Shape, StoredQuery, Table, new_folder
 from dltlab.errors import SourceError, unsupported
 from dltlab.pipeline.seam.binding import TempView
 from dltlab.pipeline.seam.catalog_calls import values_query
@@ -14,7 +15,6 @@ from dltlab.pipeline.seam.lookup import find_target
 from dltlab.pipeline.seam.mounts import Mounts
 from dltlab.pipeline.seam.sources import Scope
 from dltlab.pipeline.seam.sql_reads import is_query
-from dltlab.pipeline.seam.table_functions import arguments
 
 _ALLOWED_IN_PIPELINES = ("DESCRIBE", "DESC", "SHOW", "USE", "EXPLAIN")
 _LEFT_TO_SPARK = (
@@ -42,12 +42,13 @@ class Commands:
         statements: CatalogStatements,
         mounts: Mounts,
         temp_views: dict[str, TempView],
-        bind: Callable[[Relation], None],
+        bind: Callable[[Relation, bool], None],
+        analyse: Callable[[Relation], object],
     ) -> None:
         self._statements = statements
         self._mounts = mounts
         self._temp_views = temp_views
-        self._bind = bind
+        self._bind, self._analyse = bind, analyse
 
     def rewrite(self, command: Command, scope: Scope) -> None:
         kind = command.WhichOneof("command_type") or ""
@@ -92,17 +93,17 @@ class Commands:
                 f"In a pipeline `spark.sql` only reads: Databricks refuses `{_opening(sql)}`.",
                 "Run the statement beforehand with `dltlab sql`, or its file with `dltlab exec`.",
             )
+        elif self._dropped_temp_view(Cursor(sql.text, sql.tokens)):
+            relation.sql.query = _NO_OPERATION
         elif self._statements.handles(sql):
             answer = self._statements.run(sql)
             query_text = values_query(answer.columns, answer.rows) if answer.columns else None
             relation.sql.query = query_text or _NO_OPERATION
-        elif sql.accept("DROP VIEW"):
-            may_lack, name = sql.accept("IF EXISTS"), ".".join(sql.name())
-            if self._temp_views.pop(name.lower(), None) or may_lack:
-                relation.sql.query = _NO_OPERATION
+        elif opening := sql.accept("CREATE VIEW", "CREATE OR REPLACE VIEW"):
+            self._create_view(command, sql, may_replace="REPLACE" in opening)
         elif sql.sees(*_LEFT_TO_SPARK):
             _check_table_creation(sql)
-            self._bind(relation)
+            self._bind(relation, False)
         else:
             raise unsupported(f"`{_opening(sql)}` here")
 
@@ -114,7 +115,7 @@ class Commands:
         """
         bound = Relation()
         bound.CopyFrom(relation)
-        self._bind(bound)
+        self._bind(bound, True)
         view = command.create_dataframe_view
         view.name, view.replace, view.is_global = "dltlab_scratch", True, False
         view.input.CopyFrom(bound)
@@ -134,8 +135,32 @@ class Commands:
         self._analyse_only(command, query)
         self._temp_views[name] = view
 
+    def _dropped_temp_view(self, sql: Cursor) -> bool:
+        is_drop = sql.accept("DROP VIEW IF EXISTS", "DROP VIEW")
+        return bool(is_drop and self._temp_views.pop(".".join(sql.name()).lower(), None))
+
+    def _create_view(self, command: Command, sql: Cursor, *, may_replace: bool) -> None:
+        """A view that lasts: the catalog keeps its text."""
+        catalog, namespace = self._statements.catalog, self._statements.namespace
+        may_exist = sql.accept("IF NOT EXISTS")
+        name = namespace.qualify(sql.name())
+        comment = sql.string() if sql.accept("COMMENT") else None
+        sql.expect("AS")
+        view = StoredQuery(text=sql.rest(), namespace=namespace)
+        catalog.require_namespace(name.namespace)
+        existing = catalog.get(name)
+        if existing and not may_exist and not (may_replace and existing.query):
+            raise SourceError("TABLE_OR_VIEW_ALREADY_EXISTS", f"`{name}` exists already.")
+        query = Relation()
+        query.sql.query = view.text
+        self._analyse(query)
+        if not (existing and may_exist):
+            shape, folder = Shape(comment=comment), new_folder(name)
+            catalog.put(Table(name=name, kind=Kind.VIEW, folder=folder, shape=shape, query=view))
+        command.sql_command.input.sql.query = _NO_OPERATION
+
     def _write(self, write: WriteOperation) -> None:
-        self._bind(write.input)
+        self._bind(write.input, True)
         path_keys = [key for key in write.options if key.lower() == "path"]
         if write.HasField("table"):
             if path_keys or write.source.lower() not in ("", "delta"):
@@ -153,7 +178,7 @@ class Commands:
         write = command.write_stream_operation_start
         if write.HasField("foreach_batch") or write.HasField("foreach_writer"):
             raise unsupported("`foreachBatch` and `foreach`", "Write the stream to a table.")
-        self._bind(write.input)
+        self._bind(write.input, True)
         for key in write.options:
             if key.lower() in ("path", "checkpointlocation"):
                 write.options[key] = self._mounts.for_writing(write.options[key])
@@ -184,12 +209,7 @@ def _temp_view_definition(sql: Cursor) -> tuple[str, Relation]:
         if columns:
             source.schema = columns.rest()
         sql.expect("OPTIONS")
-        for option in sql.parenthesised().split():
-            key = option.string() if option.peek().kind == "string" else ".".join(option.name())
-            option.accept("=")
-            source.options[key] = arguments(Cursor(sql.text, option.tokens[option.position :]))[0][
-                0
-            ]
+        source.options.update(sql.parenthesised().options())
         return name, query
     sql.until("AS")
     sql.expect("AS")

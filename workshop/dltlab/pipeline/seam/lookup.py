@@ -5,8 +5,9 @@ from pathlib import Path
 from pyspark.errors import AnalysisException
 
 from dltlab.catalog.names import TableName
-from dltlab.catalog.tables import Catalog, Kind, Table, new_folder
+from dltlab.catalog.tables import Catalog, Kind, StoredQuery, Table, new_folder
 from dltlab.errors import SourceError, did_you_mean, quoted, unsupported
+from dltlab.pipeline.history import History
 from dltlab.pipeline.seam.sources import Scope, Source, Stored, TableRead
 
 
@@ -22,15 +23,34 @@ class TableNotFound(SourceError, AnalysisException):
         return self.code
 
 
-def find_source(read: TableRead, scope: Scope, catalog: Catalog) -> Source:
+def find_source(read: TableRead, scope: Scope, catalog: Catalog) -> Source | StoredQuery:
     if source := scope.read_dataset(read):
         return source
     name = read.namespace.qualify(read.parts)
     table = catalog.get(name)
+    if table is None and (pipeline_id := History(catalog.lab).publisher_of(name)):
+        return find_event_log(pipeline_id, catalog)
     if table is None or table.private:
         raise _not_found(read, scope, catalog, is_private=table is not None)
     scope.note_input(str(name))
-    return Stored(catalog.spark_path(table))
+    return table.query or Stored(catalog.spark_path(table))
+
+
+def find_event_log(of: str | TableName, catalog: Catalog) -> Stored:
+    """`of` is a pipeline's id, or one of its tables."""
+    from dltlab.pipeline.event_log import event_log_table  # slow to import, and seldom needed
+
+    table = catalog.get(of) if isinstance(of, TableName) else None
+    path = event_log_table(catalog.lab, table.owner.id if table and table.owner else str(of))
+    if path is None:
+        ids = {start.pipeline_id for _, start in History(catalog.lab).starts()}
+        raise SourceError(
+            "EVENT_LOG_NOT_FOUND",
+            f"`{of}` is neither the id of a pipeline that has run here, nor a table of one.",
+            "Write `event_log(TABLE(catalog.schema.table))`"
+            + (f", or give one of the ids {quoted(sorted(ids))}." if ids else "."),
+        ).about("event_log")
+    return Stored(path)
 
 
 def find_target(name: TableName, catalog: Catalog, *, may_create: bool) -> Path:
@@ -43,6 +63,8 @@ def find_target(name: TableName, catalog: Catalog, *, may_create: bool) -> Path:
         catalog.require_namespace(name.namespace)
         table = Table(name=name, kind=Kind.TABLE, folder=new_folder(name))
         catalog.put(table)
+    elif table.query:
+        raise SourceError("EXPECT_TABLE_NOT_VIEW", f"`{name}` is a view, and cannot be written to.")
     elif table.kind == Kind.MATERIALIZED_VIEW or (table.kind != Kind.TABLE and may_create):
         raise SourceError(
             "TABLE_MANAGED_BY_PIPELINE",
@@ -57,10 +79,11 @@ def _not_found(
 ) -> SourceError:
     name = read.namespace.qualify(read.parts)
     if name.catalog in ("samples", "system"):
+        create = f"CREATE SCHEMA {name.namespace}; CREATE TABLE {name} AS SELECT ..."
         return unsupported(
             f"the `{name.catalog}` catalog, which only Databricks has",
-            f"Create `{name}` with a few rows of your own, using `dltlab sql`.",
-        )
+            f'Give the table a few rows of your own: `dltlab sql "{create}"`.',
+        ).about(name.name)
     if is_private:
         message = f"`{name}` is private: only its own pipeline can read it."
         return TableNotFound(name.name, message, f"To look at it, run `dltlab show {name}`.")

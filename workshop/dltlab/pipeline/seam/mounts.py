@@ -8,19 +8,28 @@ from collections.abc import Callable
 from pathlib import Path
 
 from dltlab.catalog.paths import Paths, StoragePath
+from dltlab.catalog.samples import LABEL
 from dltlab.engine.home import plain_alias
+from dltlab.pipeline.events import Notice
 
 _VIEW_FILE_SYSTEM = "org.apache.hadoop.fs.viewfs.ViewFileSystemOverloadScheme"
 
 
 class Mounts:
-    def __init__(self, paths: Paths, configure: Callable[[dict[str, str]], None]) -> None:
+    def __init__(
+        self,
+        paths: Paths,
+        configure: Callable[[dict[str, str]], None],
+        notify: Callable[[Notice], None],
+    ) -> None:
         self.paths = paths
-        self._configure = configure
+        self._configure, self._notify = configure, notify
         self._mounted: set[tuple[str, str]] = set()
 
     def for_reading(self, text: str, format: str) -> str:
         path = StoragePath.parse(text)
+        if self.paths.is_sample(path.before_glob()):
+            self._notify(Notice(message=LABEL))
         if format == "delta":
             self.paths.existing(path)
             # The engine caches Delta logs by path, and every lab has the same dbfs: paths.

@@ -3,11 +3,12 @@
 import logging
 import os
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import Any
 
 import grpc
+from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame
 from pyspark.sql.connect import proto
 from pyspark.sql.connect.client import DefaultChannelBuilder
@@ -20,25 +21,37 @@ from dltlab.catalog.statements import CatalogStatements
 from dltlab.catalog.tables import Catalog
 from dltlab.engine.control import Session
 from dltlab.engine.spark import CHANNEL_OPTIONS, SESSION_USER
+from dltlab.pipeline.events import Notice
 from dltlab.pipeline.seam.binding import Binder, TempView
 from dltlab.pipeline.seam.catalog_calls import answer_call
 from dltlab.pipeline.seam.commands import Commands
+from dltlab.pipeline.seam.json_paths import sql_texts, with_json_paths
 from dltlab.pipeline.seam.mounts import Mounts
-from dltlab.pipeline.seam.sources import Inline, RowsNeeded, Scope, relation_of
+from dltlab.pipeline.seam.sources import Inline, RowsNeeded, Scope, frame_of, relation_of
 
 _is_direct = ContextVar("is_direct", default=False)
 
 
 class Seam:
-    def __init__(self, session: Session, paths: Paths, namespace: Namespace) -> None:
+    def __init__(
+        self, session: Session, paths: Paths, namespace: Namespace, emit: Callable[[Notice], None]
+    ) -> None:
+        self._emit = emit
+        self._notices: set[object] = set()
         self.catalog = Catalog(paths.lab)
         self.paths = paths
-        self.mounts = Mounts(paths, self.configure)
+        self.mounts = Mounts(paths, self.configure, self.notify)
         self._scope: Scope | None = None
         self._statements = CatalogStatements(self.catalog, namespace)
         self._temp_views: dict[str, TempView] = {}
         self._custom_formats: set[str] = set()
-        self._commands = Commands(self._statements, self.mounts, self._temp_views, self._bind_only)
+        self._commands = Commands(
+            self._statements,
+            self.mounts,
+            self._temp_views,
+            self._bind_statement,
+            lambda query: frame_of(query, self.spark).schema,
+        )
         self.spark = _connect(session, _Interceptor(self._rewrite))
 
     @property
@@ -63,6 +76,16 @@ class Seam:
             _is_direct.reset(token)
             self._scope, self._statements.namespace = outer
 
+    def remain_in(self, scope: Scope) -> None:
+        """For a Jupyter kernel, which has no end to its source."""
+        self._scope = scope
+
+    def notify(self, notice: Notice) -> None:
+        """Each notice once, though source runs several times."""
+        if (notice.message, notice.at) not in self._notices:
+            self._notices.add((notice.message, notice.at))
+            self._emit(notice)
+
     @contextmanager
     def direct(self) -> Iterator[None]:
         """Lets this thread's own plans, which are bound already, pass untouched."""
@@ -84,7 +107,7 @@ class Seam:
         relation = relation_of(frame)
         return Inline(relation, is_stand_in=self._bind(relation))
 
-    def _bind(self, relation: proto.Relation) -> bool:
+    def _bind(self, relation: proto.Relation, *, is_query: bool = True) -> bool:
         """Returns whether the plan rests on a stand-in."""
         binder = Binder(
             self.scope,
@@ -97,10 +120,24 @@ class Seam:
         binder.bind(relation)
         if binder.schema_needs_rows:
             raise RowsNeeded
+        self._extend_json_paths(relation, is_query=is_query)
         return binder.has_stand_in
 
-    def _bind_only(self, relation: proto.Relation) -> None:
-        self._bind(relation)
+    def _bind_statement(self, relation: proto.Relation, is_query: bool) -> None:
+        self._bind(relation, is_query=is_query)
+
+    def _extend_json_paths(self, relation: proto.Relation, *, is_query: bool) -> None:
+        rewrites = [
+            (holder, field, rewritten)
+            for holder, field in sql_texts(relation)
+            if (rewritten := with_json_paths(getattr(holder, field))) != getattr(holder, field)
+        ]
+        if rewrites and is_query:  # to analyse any other statement would be to run it
+            with self.direct(), suppress(PySparkException):
+                _ = frame_of(relation, self.spark).schema
+                return  # the paths are on VARIANT columns
+        for holder, field, rewritten in rewrites:
+            setattr(holder, field, rewritten)
 
     def _rewrite(self, request: object) -> None:
         if _is_direct.get() or self._scope is None:

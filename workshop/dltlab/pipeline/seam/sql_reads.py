@@ -19,6 +19,7 @@ _NOT_AN_ALIAS = _ENDS_FROM | {
     *("ANTI", "LATERAL", "PIVOT", "UNPIVOT", "WHEN", "SELECT"),
 }
 _STARTS_QUERY = {"SELECT", "WITH", "FROM", "VALUES", "TABLE"}
+_TIME_UNITS = ("SECOND", "MINUTE", "HOUR", "DAY", "WEEK", "MONTH", "YEAR")
 _FUNCTIONS_WITH_FROM = {"EXTRACT", "TRIM", "SUBSTRING", "SUBSTR", "OVERLAY"}
 
 
@@ -231,7 +232,7 @@ class _Scanner:
         if source is not sql:
             source.expect_end()
         if is_streaming and sql.accept("WITH"):
-            reference.options = _options(sql.parenthesised())
+            reference.options = sql.parenthesised().options()
         reference.end = sql.peek(-1).end
         reference.is_streaming, reference.is_target = is_streaming, is_target
         if takes_alias:
@@ -265,15 +266,3 @@ class _Scanner:
             reference.alias = following.value
         else:
             reference.alias_offset = sql.peek(-1).end
-
-
-_TIME_UNITS = ("SECOND", "MINUTE", "HOUR", "DAY", "WEEK", "MONTH", "YEAR")
-
-
-def _options(sql: Cursor) -> dict[str, str]:
-    options = {}
-    for option in sql.split():
-        key = option.string() if option.peek().kind == "string" else ".".join(option.name())
-        option.accept("=")
-        options[key] = "true" if option.at_end else option.next().value
-    return options

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from pyspark.sql.connect.proto import Relation
 
+from dltlab.catalog.names import Namespace, TableName
 from dltlab.catalog.sql_tokens import Cursor, Edit, SqlSyntaxError
 from dltlab.pipeline.seam.sources import FileRead
 from dltlab.pipeline.seam.sql_reads import Reference
@@ -41,6 +42,12 @@ def file_read(reference: Reference) -> FileRead | None:
     schema = options.pop("schema", None)
     is_streaming = reference.is_streaming or function == "cloud_files"
     return FileRead(positional[0], options, schema, is_streaming)
+
+
+def logged(given: Cursor, namespace: Namespace) -> str | TableName:
+    """What `event_log` is given: a pipeline's id, or `TABLE(name)`."""
+    sql = Cursor(given.text, given.tokens)
+    return namespace.qualify(sql.parenthesised().name()) if sql.accept("TABLE") else _constant(sql)
 
 
 def arguments(sql: Cursor) -> tuple[list[str], dict[str, str]]:

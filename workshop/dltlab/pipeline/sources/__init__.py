@@ -1,0 +1,1 @@
+"""Finding and reading source: files, notebooks, archives and bundles. Needs no Spark."""

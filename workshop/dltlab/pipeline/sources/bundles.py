@@ -1,0 +1,166 @@
+"""A bundle's pipelines: `databricks.yml` with its includes, variables and targets."""
+
+import getpass
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from dltlab.errors import DltlabError, Location, did_you_mean, quoted
+from dltlab.pipeline.settings import (
+    WITHOUT_EFFECT,
+    Pipeline,
+    from_fields,
+    place_of,
+    read_settings_json,
+    setting_text,
+)
+from dltlab.text import read_text
+
+BUNDLE_FILES = ("databricks.yml", "databricks.yaml")
+
+_REFERENCE = re.compile(r"\$\{([\w.\[\]-]+)\}")
+_DEEPEST_REFERENCE = 20
+
+
+class Bundle:
+    def __init__(self, file: Path, target: str | None, variables: Mapping[str, str]) -> None:
+        self._file = file
+        self._tree = _read_yaml(file)
+        self._declared_in = dict.fromkeys(_pipelines_of(self._tree), file)
+        for pattern in self._tree.get("include") or []:
+            for included in sorted(file.parent.glob(pattern)):
+                part = _read_yaml(included)
+                self._declared_in |= dict.fromkeys(_pipelines_of(part), included)
+                self._tree = _merged(self._tree, part)
+        self._target = self._choose_target(target)
+        overrides = _section(self._tree, "targets", self._target)
+        self._mode = overrides.get("mode")
+        self._values = self._variables(overrides, variables)
+        self._tree = _merged(self._surroundings(), self._tree)
+        self._tree = _merged(self._tree, {k: v for k, v in overrides.items() if k != "variables"})
+
+    def keys(self) -> list[str]:
+        return list(_pipelines_of(self._tree))
+
+    def pipeline(self, key: str) -> Pipeline:
+        file = self._declared_in.get(key, self._file)
+        declared = _section(self._tree, "resources", "pipelines", key)
+        # What changes no result need not resolve: it often names things that only a workspace has.
+        fields = {
+            k: self._resolved(v, file) for k, v in declared.items() if k not in WITHOUT_EFFECT
+        }
+        development = _section(self._tree, "presets").get("pipelines_development")
+        fields.setdefault("name", key)
+        if development is not None or self._mode:
+            fields.setdefault("development", development or self._mode == "development")
+        return from_fields(fields | {"environment": declared.get("environment") or {}}, file)
+
+    def _choose_target(self, wanted: str | None) -> str:
+        targets = _section(self._tree, "targets")
+        defaults = [name for name in targets if _section(targets, name).get("default")]
+        if wanted is None and (defaults or len(targets) <= 1):
+            return next(iter(defaults or targets), "default")
+        if wanted in targets:
+            return str(wanted)
+        problem = f"has no target `{wanted}`" if wanted else "has several targets and no default"
+        hint = f"Choose one of {quoted(targets)} with --target."
+        raise DltlabError(
+            "INVALID_SETTINGS", f"The bundle {problem}.", hint, Location(str(self._file))
+        )
+
+    def _variables(self, target: dict[str, Any], given: Mapping[str, str]) -> dict[str, Any]:
+        declared = _section(self._tree, "variables")
+        for name in given.keys() - declared.keys():
+            message = f"The bundle declares no variable `{name}`."
+            raise DltlabError("INVALID_SETTINGS", message, did_you_mean(name, declared))
+        values: dict[str, Any] = {}
+        for name, value in [*declared.items(), *_section(target, "variables").items()]:
+            is_definition = isinstance(value, dict) and bool(
+                value.keys() & {"default", "description", "lookup"}
+            )
+            if (value := value.get("default") if is_definition else value) is not None:
+                values[name] = value
+        saved = self._file.parent / ".databricks/bundle" / self._target / "variable-overrides.json"
+        values |= read_settings_json(saved) if saved.exists() else {}
+        from_environment = {name: os.environ.get(f"BUNDLE_VAR_{name}") for name in declared}
+        return values | {k: v for k, v in from_environment.items() if v is not None} | dict(given)
+
+    def _surroundings(self) -> dict[str, Any]:
+        user, root = re.sub(r"\W", "_", getpass.getuser()), str(self._file.parent)
+        names = dict.fromkeys(("short_name", "userName", "domain_friendly_name"), user)
+        return {
+            "bundle": {"target": self._target, "environment": self._target},
+            "workspace": {"local_path": root, "root_path": root, "current_user": names},
+        }
+
+    def _resolved(self, value: Any, file: Path, depth: int = 0) -> Any:
+        if isinstance(value, dict):
+            return {key: self._resolved(item, file, depth) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self._resolved(item, file, depth) for item in value]
+        if not isinstance(value, str):
+            return value
+        if whole := _REFERENCE.fullmatch(value):
+            return self._look_up(whole[1], file, depth)
+        return _REFERENCE.sub(
+            lambda found: setting_text(self._look_up(found[1], file, depth)), value
+        )
+
+    def _look_up(self, reference: str, file: Path, depth: int) -> Any:
+        node: Any = self._tree | {"var": self._values}
+        # Deployed files are the local ones, wherever the bundle would put them.
+        path = "workspace.local_path" if reference == "workspace.file_path" else reference
+        try:
+            for step in re.findall(r"[\w-]+", path) if depth < _DEEPEST_REFERENCE else [""]:
+                node = node[int(step) if isinstance(node, list) else step]
+        except (LookupError, TypeError, ValueError):
+            name = reference.split(".")[1] if reference.startswith("var.") else None
+            raise DltlabError(
+                "INVALID_SETTINGS",
+                f"`${{{reference}}}` has no value here, or refers to itself.",
+                f"Give it one with `--var {name}=VALUE`."
+                if name
+                else "Only a deployment knows it.",
+                place_of(file, reference),
+            ) from None
+        return self._resolved(node, file, depth + 1)
+
+
+def _read_yaml(file: Path) -> dict[str, Any]:
+    try:
+        tree = yaml.safe_load(read_text(file)) or {}
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        message = f"{file.name} is not valid YAML: {getattr(error, 'problem', error)}."
+        at = Location(str(file), mark.line + 1 if mark else None)
+        raise DltlabError(
+            "INVALID_SETTINGS", message, "Indent with spaces, not tabs.", at
+        ) from error
+    if not isinstance(tree, dict):
+        raise DltlabError(
+            "INVALID_SETTINGS", f"{file.name} is not a bundle.", at=Location(str(file))
+        )
+    return tree
+
+
+def _section(tree: Any, *path: str) -> dict[str, Any]:
+    for key in path:
+        tree = tree.get(key) if isinstance(tree, dict) else None
+    return tree if isinstance(tree, dict) else {}
+
+
+def _pipelines_of(tree: dict[str, Any]) -> dict[str, Any]:
+    return _section(tree, "resources", "pipelines")
+
+
+def _merged(base: Any, over: Any) -> Any:
+    """As the Databricks CLI merges: mappings by key, and lists end to end."""
+    if isinstance(base, dict) and isinstance(over, dict):
+        return base | {key: _merged(base.get(key), value) for key, value in over.items()}
+    if isinstance(base, list) and isinstance(over, list):
+        return base + over
+    return base if over is None else over

@@ -1,0 +1,1 @@
+"""SQL source: each statement becomes the definition that Python would give."""
