@@ -6,7 +6,7 @@ import pytest
 from dltlab.catalog.lab import Lab
 from dltlab.engine.control import Engine
 from dltlab.engine.home import home
-from dltlab.engine.spark import free_port
+from dltlab.engine.service import free_port
 from support.project import Project
 from support.web_server import WebServer
 

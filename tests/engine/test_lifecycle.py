@@ -6,12 +6,12 @@ import socket
 import stat
 from dataclasses import replace
 
-import grpc
 import psutil
 import pytest
 
 from dltlab.engine.control import Engine
 from dltlab.engine.spark import release_session
+from dltlab.errors import DltlabError
 from support.project import wait_until
 
 
@@ -56,7 +56,7 @@ def test_it_starts_amid_leftovers_and_admits_only_its_user(project, engine):
     assert all(address.endswith("127.0.0.1") for address in listening)
     assert state.address.token not in " ".join(server.cmdline()) + engine.folder.log.read_text()
     assert stat.S_IMODE(engine.folder.path.stat().st_mode) == 0o700
-    with pytest.raises(grpc.RpcError, match="UNAUTHENTICATED"):
+    with pytest.raises(DltlabError, match="UNAUTHENTICATED"):
         release_session(replace(state.address, token="a guess"), "any")
 
     project.source("""

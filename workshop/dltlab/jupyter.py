@@ -31,6 +31,7 @@ def load_ipython_extension(shell: Any) -> None:
     atexit.register(lifetime.close)
     engine_session = lifetime.enter_context(Engine.warm().session(lambda _: None))
     seam = Seam(engine_session, Paths(lab), Namespace(), _show)
+    lifetime.enter_context(seam.brokers.lifetime)
     session = NotebookSession(seam, emit=_show, namespace=Namespace(), configuration={})
     lifetime.enter_context(session.registry.collecting())
     seam.remain_in(session)

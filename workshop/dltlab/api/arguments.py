@@ -30,7 +30,9 @@ def checked(function: Callable[P, R]) -> Callable[P, R]:
     def call(*args: P.args, **kwargs: P.kwargs) -> R:
         for key in [key for key in kwargs if key not in signature.parameters]:
             if key not in _LACKING:
-                known = [name for name in signature.parameters if name != "query_function"]
+                known = [
+                    name for name in signature.parameters if name not in ("query_function", "self")
+                ]
                 hint = did_you_mean(key, known) or f"It takes {quoted(known)}."
                 raise invalid(f"`{function.__name__}` has no argument `{key}`.", hint).about(key)
             if kwargs.pop(key) is not None:

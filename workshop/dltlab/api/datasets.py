@@ -111,9 +111,9 @@ def create_sink(name: str, format: str, options: Settings | None = None) -> None
     """Declares a destination outside the pipeline for append flows."""
     given = arguments.settings("options", options)
     format = arguments.text("format", format).lower()
-    if format != "delta":
+    if format not in ("delta", "kafka"):
         raise unsupported(f"`{format}` sinks")
-    if len({"path", "tablename"} & set(map(str.lower, given))) != 1:
+    if format == "delta" and len({"path", "tablename"} & set(map(str.lower, given))) != 1:
         raise arguments.invalid("A Delta sink needs one of the options `path` and `tableName`.")
     registry = Registry.active()
     full_name = registry.qualify(arguments.text("name", name), Kind.SINK)

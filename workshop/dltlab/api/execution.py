@@ -46,7 +46,7 @@ def execute(file: Path, session: NotebookSession, callers: tuple[Path, ...] = ()
 def _run_sql(notebook: Notebook, cell: Cell, session: NotebookSession) -> None:
     def setting(key: str) -> str | None:
         widgets: dict[str, str] = session.variables["dbutils"].widgets.getAll()
-        return widgets.get(key) or session.seam.spark.conf.get(key, None)
+        return widgets.get(key) or session.seam.setting(key)
 
     result = None
     for statement in statements_in(sql_of(notebook, cell), setting, session.emit):

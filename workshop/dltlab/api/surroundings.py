@@ -10,7 +10,8 @@ import pyspark
 from pyspark.errors import PySparkException
 from pyspark.sql import functions
 
-from dltlab.api import dlt, dlt_with_debug
+from dltlab.api import blipdataforge, dlt, dlt_with_debug
+from dltlab.api.blipdataforge import sources
 from dltlab.api.dbutils import DBUtils
 from dltlab.catalog.secrets import Secrets
 from dltlab.errors import SourceError, quoted
@@ -68,6 +69,9 @@ def furnish(
     # Databricks adds this method; otherwise it would be taken for a column.
     type(spark.range(0)).display = lambda frame, *_, **__: display(frame)  # type: ignore[attr-defined]
     sys.modules["dlt_with_debug"] = dlt_with_debug
+    sys.modules["blipdataforge"] = blipdataforge
+    sys.modules["blipdataforge.streaming.sources"] = sources
+    _supply("blipdataforge.streaming", {"sources": sources})
     _supply("pyspark.dbutils", {"DBUtils": lambda spark=None: dbutils})
     _supply("databricks.sdk.runtime", given)
     return given
@@ -75,6 +79,9 @@ def furnish(
 
 def _configure(seam: Seam, settings: Mapping[str, str]) -> None:
     fixed = []
+    seam.settings |= {
+        key: value for key, value in settings.items() if not key.endswith(".updateId")
+    }
     for key, value in settings.items():
         try:
             seam.configure({key: value})

@@ -200,6 +200,12 @@ def has_commit(delta_folder: Path) -> bool:
     return any((delta_folder / "_delta_log").glob("[0-9]*.json"))
 
 
+def delta_version(delta_folder: Path | str) -> int:
+    """-1 where there is no table yet."""
+    commits = Path(delta_folder, "_delta_log").glob("[0-9]*.json")
+    return max((int(commit.name.split(".")[0]) for commit in commits), default=-1)
+
+
 def sink_entry_name(name: TableName) -> TableName:
     """No table's name has a space, so a sink may share its name with the table that it fills."""
     return TableName(name.catalog, name.schema, f"{name.name} sink")

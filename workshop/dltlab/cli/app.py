@@ -2,6 +2,7 @@
 
 import errno
 import os
+import signal
 import sys
 import traceback
 from pathlib import Path
@@ -49,6 +50,9 @@ def main(
 
 
 def run_command_line(arguments: list[str]) -> None:
+    # Also in a background job, where the shell has told us to ignore the first.
+    for ending in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(ending, signal.default_int_handler)
     try:
         app(_with_lab_first(arguments), prog_name="dltlab")
     except DltlabError as error:

@@ -1,14 +1,14 @@
 """Checks a lesson: runs the learner's pipeline, then has DuckDB judge what it made."""
 
-import tempfile
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from dltlab.catalog.tables import Kind
 from dltlab.course import evidence
 from dltlab.course.course import Check, Lesson
 from dltlab.course.judge import Judge, Verdict
+from dltlab.course.probing import Probe
 from dltlab.course.tutor import Tutor
 from dltlab.errors import DltlabError, Problem
 from dltlab.pipeline.results import UpdateResult
@@ -39,13 +39,15 @@ class Examiner:
     def __init__(self, tutor: Tutor, runner: Runner) -> None:
         self._tutor = tutor
         self._runner = replace(runner, time_limit=runner.time_limit or TIME_LIMIT_SECONDS)
+        self._cleanup = ExitStack()
+        self._probe: Probe | None = None
 
     def check(self, lesson: Lesson) -> Outcome:
-        with self._runner.holding_lab(f"the check of lesson {lesson.number}"):
+        with self._runner.holding_lab(f"the check of lesson {lesson.number}"), self._cleanup:
             self._tutor.prepare(lesson)
-            pipeline, update, verdicts = self._update(lesson)
+            update, verdicts = self._update(lesson)
             if all(verdict.status == "passed" for verdict in verdicts):
-                verdicts += self.judge(lesson, lesson.plan.check, update, pipeline)
+                verdicts += self.judge(lesson, lesson.plan.check, update)
             reached = {verdict.name for verdict in verdicts}
             verdicts += [
                 Verdict(c.name, "skipped") for c in lesson.plan.check if c.name not in reached
@@ -59,7 +61,6 @@ class Examiner:
         lesson: Lesson,
         checks: Sequence[Check],
         update: UpdateResult,
-        pipeline: Pipeline | None = None,
     ) -> Iterator[Verdict]:
         """Stops at the first failure: later ones would only be its echoes."""
         judges: dict[str, Judge] = {}
@@ -67,7 +68,7 @@ class Examiner:
             for check in checks:
                 try:
                     if check.on not in judges:
-                        judges[check.on] = self._judge_on(check.on, lesson, update, pipeline)
+                        judges[check.on] = self._judge_on(check.on, lesson, update)
                     verdict = judges[check.on].judge(check)
                 except DltlabError as error:
                     verdict = _failed(check.name, [error.problem], on_probe=check.on == "probe")
@@ -78,17 +79,21 @@ class Examiner:
             for judge in judges.values():
                 judge.close()
 
-    def _update(self, lesson: Lesson) -> tuple[Pipeline | None, UpdateResult, list[Verdict]]:
+    def _update(self, lesson: Lesson) -> tuple[UpdateResult, list[Verdict]]:
         try:
             pipeline = self._tutor.workbench.pipeline(lesson)
         except DltlabError as error:
-            return None, UpdateResult(), [_failed(_UPDATE_COMPLETES, [error.problem])]
+            return UpdateResult(), [_failed(_UPDATE_COMPLETES, [error.problem])]
         if pipeline is None:
-            return None, UpdateResult(), []
+            return UpdateResult(), []
+        pipeline = pipeline.model_copy(update={"continuous": False, "development": True})
+        if lesson.plan.probe:
+            probe = Probe(self._tutor, self._runner, lesson, pipeline)
+            self._probe = self._cleanup.enter_context(closing(probe))
         update = self._runner.update(pipeline, full_refresh=self._has_stale_rows(lesson, pipeline))
         if update.state != "COMPLETED":
-            return pipeline, update, [_failed(_UPDATE_COMPLETES, update.problems)]
-        return pipeline, update, [Verdict(_UPDATE_COMPLETES, "passed", "COMPLETED", "COMPLETED")]
+            return update, [_failed(_UPDATE_COMPLETES, update.problems)]
+        return update, [Verdict(_UPDATE_COMPLETES, "passed", "COMPLETED", "COMPLETED")]
 
     def _has_stale_rows(self, lesson: Lesson, pipeline: Pipeline) -> bool:
         current = (pipeline.source_version(),)
@@ -103,24 +108,19 @@ class Examiner:
             )
         return is_stale
 
-    def _judge_on(
-        self, subject: str, lesson: Lesson, update: UpdateResult, pipeline: Pipeline | None
-    ) -> Judge:
+    def _judge_on(self, subject: str, lesson: Lesson, update: UpdateResult) -> Judge:
         tutor = self._tutor
-        quiet = Runner(tutor.lab, time_limit=self._runner.time_limit)
-        if subject == "probe" and pipeline and lesson.plan.probe:
-            volume = tutor.course.data / lesson.plan.probe
-            mounts = {"/Volumes/" + lesson.plan.volume.replace(".", "/"): volume}
+        if subject == "probe" and self._probe:
             self._runner.on_wait("Trying your source on other rows")
-            with tempfile.TemporaryDirectory() as folder:
-                replace(quiet, mounts=mounts).probe(pipeline, Path(folder))
-                tables = evidence.probed_tables(Path(folder))
+            volume, tables = self._probe.volume, self._probe.tables(update)
         else:
             volume = tutor.catalog.volume_folder(lesson.volume)
-            tables = evidence.stored_tables(tutor, update)
+            queries = " ".join(f"{c.found} {c.expected} {c.clue}" for c in lesson.plan.check)
+            tables = evidence.stored_tables(tutor, update, f"{queries} {lesson.plan.prelude}")
         shown = []
-        if lesson.plan.notebook and pipeline and subject == "tables":
+        if lesson.plan.notebook and subject == "tables":
             self._runner.on_wait(f"Running {lesson.plan.notebook} as a notebook")
+            quiet = Runner(tutor.lab, time_limit=self._runner.time_limit)
             shown = quiet.execute(tutor.workbench.folder(lesson) / lesson.plan.notebook)
             tables["answer"] = evidence.last_result(shown)
         facts = evidence.facts(tutor, lesson, update) | evidence.notebook_facts(

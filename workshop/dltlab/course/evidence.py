@@ -14,20 +14,12 @@ from dltlab.pipeline.history import History
 from dltlab.pipeline.results import UpdateResult
 
 
-def stored_tables(tutor: Tutor, update: UpdateResult) -> dict[str, pyarrow.Table]:
+def stored_tables(tutor: Tutor, update: UpdateResult, queries: str) -> dict[str, pyarrow.Table]:
     """Only those of this update: a table left by an earlier version of the source is no answer."""
-    tables = filter(None, map(tutor.catalog.get, update.datasets))
+    tables = filter(
+        None, (tutor.catalog.get(name) for name in update.datasets if name.name in queries.lower())
+    )
     return {table.name.name: read_rows(tutor.catalog.data_folder(table)) for table in tables}
-
-
-def probed_tables(folder: Path) -> dict[str, pyarrow.Table]:
-    """Each dataset under its own name, and as its expectations met it under `<name>_judged`."""
-    return {
-        file.stem + ("_judged" if file.suffix == ".judged" else ""): pyarrow.parquet.read_table(
-            file
-        )
-        for file in folder.iterdir()
-    }
 
 
 def facts(tutor: Tutor, lesson: Lesson, update: UpdateResult) -> dict[str, Facts]:

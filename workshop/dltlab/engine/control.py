@@ -6,18 +6,19 @@ import subprocess
 import sys
 import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 from uuid import uuid4
 
-from dltlab.engine import spark
 from dltlab.engine.home import home
 from dltlab.engine.installation import clean_environment, spark_home
 from dltlab.engine.java import find_java
 from dltlab.engine.processes import ProcessId
+from dltlab.engine.service import Address, Service
+from dltlab.engine.spark import SparkService
 from dltlab.engine.state import EngineFolder, EngineState
 from dltlab.errors import DltlabError
 
@@ -30,25 +31,55 @@ _ORPHAN_SECONDS = 5
 
 @dataclass(frozen=True)
 class Session:
-    address: spark.Address
+    address: Address
     id: str
+    is_remote: bool = False
+
+
+def idle_seconds() -> float:
+    try:
+        return float(os.environ.get("DLTLAB_IDLE_MINUTES", "30")) * 60
+    except ValueError as error:
+        raise DltlabError("INVALID_SETTINGS", "DLTLAB_IDLE_MINUTES is not a number.") from error
+
+
+def spawn_detached(
+    arguments: Sequence[str], folder: Path, environment: dict[str, str], log: Path | None = None
+) -> ProcessId:
+    """Runs Python in a process that outlives this one."""
+    with (log or Path(os.devnull)).open("wb") as output, warnings.catch_warnings():
+        # Python warns of a child that nobody waits for.
+        warnings.simplefilter("ignore", ResourceWarning)
+        pid = subprocess.Popen(
+            [sys.executable, "-P", *arguments],
+            cwd=folder,
+            env=environment | {"DLTLAB_HOME": str(home())},
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
+        ).pid
+    return ProcessId.of(pid)
 
 
 class Engine:
-    def __init__(self, folder: Path, idle_seconds: float) -> None:
+    """A supervised server: Spark, or a lab's Kafka broker."""
+
+    def __init__(self, service: Service, folder: Path, idle_seconds: float) -> None:
+        self.service = service
         self.folder = EngineFolder(folder)
         self.idle_seconds = idle_seconds
 
     @classmethod
     def warm(cls) -> Self:
         """The user's shared engine: the counterpart of a cluster in Development mode."""
-        return cls(home() / "engine", float(os.environ.get("DLTLAB_IDLE_MINUTES", "30")) * 60)
+        return cls(SparkService(), home() / "engine", idle_seconds())
 
     @classmethod
     @contextmanager
     def temporary(cls) -> Iterator[Self]:
         """An engine for one update: the counterpart of a cluster in Production mode."""
-        engine = cls(home() / "production" / uuid4().hex[:12], _ORPHAN_SECONDS)
+        engine = cls(SparkService(), home() / "production" / uuid4().hex[:12], _ORPHAN_SECONDS)
         try:
             yield engine
         finally:
@@ -72,14 +103,14 @@ class Engine:
             self.stop()
             self._spawn_supervisor()
 
-    def start(self, report: Report) -> spark.Address:
+    def start(self, report: Report) -> Address:
         self.start_in_background()
         while True:
             state = self.status()
             if state is None:
                 raise DltlabError(
                     "ENGINE_START_FAILED",
-                    f"The engine stopped while starting. Its log is {self.folder.log}.",
+                    f"Could not start {self.service.name}. The log is {self.folder.log}.",
                     "Run the command again. If that fails too, run `dltlab doctor`.",
                 )
             if state.problem:
@@ -101,7 +132,7 @@ class Engine:
                 while process.is_alive():
                     time.sleep(0.02)
             self.folder.clear()
-            shutil.rmtree(self.folder.path / "scratch", ignore_errors=True)
+            shutil.rmtree(self.folder.scratch, ignore_errors=True)
             return was_running
 
     @contextmanager
@@ -112,39 +143,45 @@ class Engine:
         try:
             address = self.start(report)
             # A killed command's streams must be gone before we open their checkpoints.
-            self.folder.end_abandoned_leases()
+            self.folder.end_abandoned_leases(self.release)
             yield Session(address, session_id)
         finally:
-            self.folder.end_lease(session_id)
+            self.folder.end_lease(session_id, self.release)
+
+    def release(self, session_id: str) -> None:
+        state = self.status()
+        if state and state.phase == "ready" and state.address:
+            self.service.release(state.address, session_id)
+
+    def revive(self) -> None:
+        """For a client that is in the middle of its work."""
+        if self.status() is None:
+            self.start_in_background()
+
+    def require_unused(self) -> None:
+        """Before it is replaced by another."""
+        holders = self.folder.lease_holders().values()
+        if users := [h.pid for h in holders if h.is_alive() and h.pid != os.getpid()]:
+            raise DltlabError(
+                "ENGINE_BUSY",
+                f"The engine has to be restarted, and process {users[0]} is using it.",
+                "Wait for that to finish, or end its work with `dltlab engine stop`.",
+            )
 
     def _can_keep(self, state: EngineState) -> bool:
-        if state.identity != spark.build_identity():
-            holders = self.folder.lease_holders().values()
-            users = [h.pid for h in holders if h.is_alive() and h.pid != os.getpid()]
-            if users:
-                raise DltlabError(
-                    "ENGINE_BUSY",
-                    f"Another installation of dltlab (process {users[0]}) is using the engine.",
-                    "Wait for it to finish, or end its work with `dltlab engine stop`.",
-                )
+        if state.identity != self.service.identity():
+            self.require_unused()
             return False
         if state.phase == "ready" and state.address:
-            return spark.answers(state.address, patience=_FROZEN_SECONDS)
+            return self.service.answers(state.address, patience=_FROZEN_SECONDS)
         return True
 
     def _spawn_supervisor(self) -> None:
-        module = "dltlab.engine.supervisor"
-        with self.folder.log.open("wb") as log, warnings.catch_warnings():
-            # Python warns of a child that nobody waits for; this one is meant to outlive us.
-            warnings.simplefilter("ignore", ResourceWarning)
-            pid = subprocess.Popen(
-                [sys.executable, "-P", "-m", module, self.folder.path, str(self.idle_seconds)],
-                cwd=self.folder.path,
-                env=clean_environment() | {"DLTLAB_HOME": str(home())},
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                start_new_session=True,
-            ).pid
-        state = EngineState("starting", "Starting Spark", spark.build_identity(), ProcessId.of(pid))
-        self.folder.write(state)
+        folder, service = self.folder, self.service
+        arguments = ["-m", "dltlab.engine.supervisor", str(folder.path), str(self.idle_seconds)]
+        supervisor = spawn_detached(
+            arguments + service.arguments(), folder.path, clean_environment(), folder.log
+        )
+        folder.write(
+            EngineState("starting", f"Starting {service.name}", service.identity(), supervisor)
+        )

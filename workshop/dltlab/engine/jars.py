@@ -5,6 +5,7 @@ import os
 import subprocess
 import tempfile
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -52,10 +53,17 @@ def fetch(jars: Sequence[Jar], java: Java, report: Callable[[str], None]) -> Non
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / ".lock"):
         wanted = missing(jars)
-        for number, jar in enumerate(wanted, start=1):
-            report(f"Fetching JAR {number} of {len(wanted)}, needed once: {jar.path.name}")
+
+        def place(jar: Jar) -> None:
             with tempfile.TemporaryDirectory(dir=folder, prefix=".fetch-") as scratch:
                 _download(jar, java, Path(scratch)).replace(jar.path)
+
+        # Each takes a JVM of its own, which mostly waits.
+        with ThreadPoolExecutor(3) as pool:
+            fetched = pool.map(place, wanted)
+            for number, jar in enumerate(wanted, start=1):
+                report(f"Fetching JAR {number} of {len(wanted)}, needed once: {jar.path.name}")
+                next(fetched)
 
 
 def _download(jar: Jar, java: Java, scratch: Path) -> Path:
@@ -68,7 +76,7 @@ def _download(jar: Jar, java: Java, scratch: Path) -> Path:
         "</resolvers></ivysettings>"
     )
     command = [
-        str(java.executable),
+        *(str(java.executable), "-XX:TieredStopAtLevel=1"),
         f"-Dsun.net.client.defaultConnectTimeout={_SILENCE_MILLISECONDS}",
         f"-Dsun.net.client.defaultReadTimeout={_SILENCE_MILLISECONDS}",
         *_proxy_options(mirror),

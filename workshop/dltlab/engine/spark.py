@@ -1,21 +1,36 @@
 """How the Spark Connect server is configured, launched and probed."""
 
 import hashlib
-import socket
+import os
 import subprocess
 import sys
-from dataclasses import dataclass, field
 from importlib import metadata
 from pathlib import Path
 
+from dltlab.engine import class_archive
 from dltlab.engine.installation import clean_environment, spark_home
-from dltlab.engine.jars import pinned_jars
+from dltlab.engine.jars import missing, pinned_jars
 from dltlab.engine.java import Java
+from dltlab.engine.service import LOOPBACK, Address, replies_to, write_hosts_file
+from dltlab.errors import DltlabError
 
-LOOPBACK = "127.0.0.1"
 SESSION_USER = "dltlab"
+# Whether this engine started with the Kafka connector, which is fetched only when needed.
+HAS_KAFKA = "spark.dltlab.hasKafka"
+# gRPC would otherwise send even loopback traffic to `http_proxy`.
+CHANNEL_OPTIONS = [("grpc.enable_http_proxy", 0)]
 
-_SETTINGS = {
+# What dltlab's results rest on. A session on a cluster is given these too.
+SESSION_SETTINGS = {
+    # Databricks' defaults.
+    "spark.sql.sources.default": "delta",
+    "spark.sql.session.timeZone": "UTC",
+    # Spark 4.2.0 hangs on a Python UDF over a Parquet scan when this is on.
+    "spark.sql.execution.arrow.pythonUDF.columnarInput.enabled": "false",
+    # A stream's counts are read from its progress when it ends, so none may be forgotten.
+    "spark.sql.streaming.numRecentProgressUpdates": "100000",
+}
+_SETTINGS = SESSION_SETTINGS | {
     "spark.master": "local[*]",
     "spark.app.name": "dltlab",
     "spark.log.level": "WARN",
@@ -25,18 +40,10 @@ _SETTINGS = {
     "spark.driver.bindAddress": LOOPBACK,
     "spark.driver.host": LOOPBACK,
     "spark.ui.enabled": "false",
-    # Delta Lake, with Databricks' defaults. The catalog is the lab's, so there is no metastore.
+    # Delta Lake. The catalog is the lab's, so there is no metastore.
     "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
     "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
     "spark.sql.catalogImplementation": "in-memory",
-    "spark.sql.sources.default": "delta",
-    "spark.sql.session.timeZone": "UTC",
-    # The seam cannot read a compressed plan.
-    "spark.connect.session.planCompression.threshold": "-1",
-    # Spark 4.2.0 hangs on a Python UDF over a Parquet scan when this is on.
-    "spark.sql.execution.arrow.pythonUDF.columnarInput.enabled": "false",
-    # A stream's counts are read from its progress when it ends, so none may be forgotten.
-    "spark.sql.streaming.numRecentProgressUpdates": "100000",
     # A laptop's sleep must not look like a lost executor.
     "spark.network.timeout": "30d",
     "spark.executor.heartbeat.maxFailures": "1000000",
@@ -56,77 +63,74 @@ _JVM_OPTIONS = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -Duser.ti
 _HTTP2_GREETING = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
 
 
-@dataclass(frozen=True)
-class Address:
-    port: int
-    token: str = field(repr=False)
+class SparkService:
+    name = "Spark"
+    jar_group = "delta"
 
-    @property
-    def endpoint(self) -> str:
-        return f"{LOOPBACK}:{self.port}"
+    def __init__(self) -> None:
+        self._class_path = ""
 
-    @property
-    def authorization(self) -> tuple[str, str]:
-        return ("authorization", f"Bearer {self.token}")
+    def arguments(self) -> list[str]:
+        return []
+
+    def identity(self) -> str:
+        jars = pinned_jars(self.jar_group)
+        parts = (metadata.version("dltlab"), sys.prefix, jars, _SETTINGS, _JVM_OPTIONS)
+        return hashlib.sha256(repr(parts).encode()).hexdigest()
+
+    def choose_address(self, folder: Path) -> Address:
+        return Address.new()
+
+    def launch(self, java: Java, address: Address, scratch: Path) -> subprocess.Popen[bytes]:
+        has_kafka = not missing(pinned_jars("connector"))
+        jars = pinned_jars(self.jar_group) + (pinned_jars("connector") if has_kafka else [])
+        extra = ":".join(str(jar.path) for jar in jars)
+        self._class_path = f"{extra}:{spark_home()}"
+        options = [_JVM_OPTIONS, f'"{class_archive.archive_option(java, self._class_path)}"']
+        # With the connector, a pipeline may be allowed to reach a broker by its name.
+        options += [] if has_kafka else [write_hosts_file(scratch)]
+        settings = _SETTINGS | {
+            HAS_KAFKA: str(has_kafka).lower(),
+            "spark.connect.grpc.binding.port": str(address.port),
+            "spark.driver.memory": os.environ.get("DLTLAB_ENGINE_MEMORY", "1g"),
+            "spark.driver.extraClassPath": extra,
+            "spark.driver.extraJavaOptions": " ".join(options),
+            "spark.local.dir": ".",
+        }
+        command = [str(spark_home() / "bin" / "spark-submit")]
+        for key, value in settings.items():
+            command += ["--conf", f"{key}={value}"]
+        command += ["--class", "org.apache.spark.sql.connect.service.SparkConnectServer"]
+        environment = clean_environment() | {
+            "JAVA_HOME": str(java.home),
+            "SPARK_HOME": str(spark_home()),
+            "SPARK_LOCAL_IP": LOOPBACK,
+            "SPARK_LOCAL_HOSTNAME": "localhost",
+            "PYSPARK_PYTHON": sys.executable,
+            "PYSPARK_DRIVER_PYTHON": sys.executable,
+            # In the environment, because any user can read a command line.
+            "SPARK_CONNECT_AUTHENTICATE_TOKEN": address.token,
+        }
+        return subprocess.Popen(
+            [*command, "spark-internal"],
+            cwd=scratch,
+            env=environment,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+        )
+
+    def answers(self, address: Address, patience: float) -> bool:
+        return replies_to(_HTTP2_GREETING, address, patience)
+
+    def release(self, address: Address, session_id: str) -> None:
+        release_session(address, session_id)
+
+    def use_idle_time(self, java: Java, server_pid: int, scratch: Path) -> None:
+        class_archive.build_archive(java, self._class_path, server_pid, scratch)
 
 
-# gRPC would otherwise send even loopback traffic to `http_proxy`.
-CHANNEL_OPTIONS = [("grpc.enable_http_proxy", 0)]
-
-
-def build_identity() -> str:
-    """Differs when dltlab was upgraded or moved, so that a running engine is out of date."""
-    parts = (metadata.version("dltlab"), sys.prefix, pinned_jars("delta"), _SETTINGS, _JVM_OPTIONS)
-    return hashlib.sha256(repr(parts).encode()).hexdigest()
-
-
-def free_port() -> int:
-    with socket.create_server((LOOPBACK, 0)) as listener:
-        return int(listener.getsockname()[1])
-
-
-def launch(java: Java, address: Address, folder: Path, memory: str) -> subprocess.Popen[bytes]:
-    """Starts the server, with `folder` as its scratch space and its output on a pipe."""
-    # Java asks the network for this machine's name, which can take minutes or fail under a VPN.
-    (folder / "hosts").write_text(f"{LOOPBACK} localhost {socket.gethostname()}\n")
-    settings = _SETTINGS | {
-        "spark.connect.grpc.binding.port": str(address.port),
-        "spark.driver.memory": memory,
-        "spark.driver.extraClassPath": ":".join(str(jar.path) for jar in pinned_jars("delta")),
-        "spark.driver.extraJavaOptions": f"{_JVM_OPTIONS} -Djdk.net.hosts.file=hosts",
-        "spark.local.dir": str(folder),
-    }
-    command = [str(spark_home() / "bin" / "spark-submit")]
-    for key, value in settings.items():
-        command += ["--conf", f"{key}={value}"]
-    command += ["--class", "org.apache.spark.sql.connect.service.SparkConnectServer"]
-    environment = clean_environment() | {
-        "JAVA_HOME": str(java.home),
-        "SPARK_HOME": str(spark_home()),
-        "SPARK_LOCAL_IP": LOOPBACK,
-        "SPARK_LOCAL_HOSTNAME": "localhost",
-        "PYSPARK_PYTHON": sys.executable,
-        "PYSPARK_DRIVER_PYTHON": sys.executable,
-        # In the environment, because any user can read a command line.
-        "SPARK_CONNECT_AUTHENTICATE_TOKEN": address.token,
-    }
-    return subprocess.Popen(
-        [*command, "spark-internal"],
-        cwd=folder,
-        env=environment,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-    )
-
-
-def answers(address: Address, patience: float) -> bool:
-    """Whether the server speaks. A frozen one still accepts connections."""
-    try:
-        with socket.create_connection((LOOPBACK, address.port), timeout=patience) as connection:
-            connection.sendall(_HTTP2_GREETING)
-            return bool(connection.recv(1))
-    except OSError:
-        return False
+def authorization(address: Address) -> tuple[str, str]:
+    return ("authorization", f"Bearer {address.token}")
 
 
 def release_session(address: Address, session_id: str) -> None:
@@ -138,10 +142,19 @@ def release_session(address: Address, session_id: str) -> None:
 
     # A ReleaseSessionRequest. Its generated class would cost an import of all pyspark.
     request = field_of(1, session_id.encode()) + field_of(2, field_of(1, SESSION_USER.encode()))
-    with grpc.insecure_channel(address.endpoint, CHANNEL_OPTIONS) as channel:
+    if address.uses_tls:
+        channel = grpc.secure_channel(
+            address.endpoint, grpc.ssl_channel_credentials(), CHANNEL_OPTIONS
+        )
+    else:
+        channel = grpc.insecure_channel(address.endpoint, CHANNEL_OPTIONS)
+    with channel:
         release = channel.unary_unary("/spark.connect.SparkConnectService/ReleaseSession")
         try:
-            release(request, metadata=[address.authorization], timeout=60)
+            release(request, metadata=[authorization(address)], timeout=60)
         except grpc.RpcError as error:
             if error.code() != grpc.StatusCode.UNAVAILABLE:  # a dead engine runs nothing
-                raise
+                message = f"Spark at {address.endpoint} answered {error.code().name}."
+                raise DltlabError(
+                    "ENGINE_REFUSED", message, "Check its address and token."
+                ) from error

@@ -1,6 +1,7 @@
 """The files through which an engine's supervisor and its clients know of each other."""
 
 import json
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -11,7 +12,7 @@ from filelock import FileLock
 from dltlab.atomic import replace_file
 from dltlab.engine.home import private_folder
 from dltlab.engine.processes import ProcessId
-from dltlab.engine.spark import Address, release_session
+from dltlab.engine.service import Address
 from dltlab.errors import Problem
 
 
@@ -36,6 +37,7 @@ class EngineFolder:
     def __init__(self, path: Path) -> None:
         self.path = private_folder(path)
         self.log = path / "engine.log"
+        self.scratch = path / "scratch"
         self._state = path / "state.json"
         self._leases = private_folder(path / "leases")
         # Held to start, stop or join the engine, so that none of these meets another.
@@ -66,10 +68,8 @@ class EngineFolder:
         """Records that this process uses the engine, in the given Spark session."""
         replace_file(self._leases / f"{session_id}.json", json.dumps(asdict(ProcessId.of())))
 
-    def end_lease(self, session_id: str) -> None:
-        state = self.read()
-        if state and state.phase == "ready" and state.address and state.is_alive():
-            release_session(state.address, session_id)
+    def end_lease(self, session_id: str, release: Callable[[str], None]) -> None:
+        release(session_id)
         (self._leases / f"{session_id}.json").unlink(missing_ok=True)
 
     def lease_holders(self) -> dict[str, ProcessId]:
@@ -79,10 +79,10 @@ class EngineFolder:
                 holders[lease.stem] = ProcessId(**json.loads(lease.read_bytes()))
         return holders
 
-    def end_abandoned_leases(self) -> None:
+    def end_abandoned_leases(self, release: Callable[[str], None]) -> None:
         for session_id, holder in self.lease_holders().items():
             if not holder.is_alive():
-                self.end_lease(session_id)
+                self.end_lease(session_id, release)
 
     def last_used(self) -> float:
         """When a lease last began or ended."""

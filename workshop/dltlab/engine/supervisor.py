@@ -1,7 +1,6 @@
-"""The background process that fetches JARs, starts Spark, and stops it when it is idle."""
+"""The background process that fetches JARs, starts a server, and stops it when it is idle."""
 
 import os
-import secrets
 import shutil
 import signal
 import subprocess
@@ -11,56 +10,61 @@ from dataclasses import replace
 from pathlib import Path
 from threading import Thread
 
-from dltlab.engine import jars, spark
-from dltlab.engine.java import find_java
+from dltlab.engine import jars
+from dltlab.engine.control import Engine
+from dltlab.engine.java import Java, find_java
+from dltlab.engine.kafka import KafkaService
 from dltlab.engine.processes import ProcessId
-from dltlab.engine.state import EngineFolder, EngineState
+from dltlab.engine.service import Service
+from dltlab.engine.spark import SparkService
+from dltlab.engine.state import EngineState
 from dltlab.errors import DltlabError
 
 _START_SECONDS = 180
+_QUIET_SECONDS = 20
 
 
 class Supervisor:
-    def __init__(self, folder: EngineFolder, idle_seconds: float) -> None:
-        self._folder = folder
-        self._idle_seconds = idle_seconds
-        self._scratch = folder.path / "scratch"
+    def __init__(self, engine: Engine) -> None:
+        self._engine, self._service, self._folder = engine, engine.service, engine.folder
+        self._scratch = engine.folder.scratch
         self._server: subprocess.Popen[bytes] | None = None
+        self._starting = f"Starting {engine.service.name}"
         self._state = EngineState(
-            "starting", "Starting Spark", spark.build_identity(), ProcessId.of()
+            "starting", self._starting, engine.service.identity(), ProcessId.of()
         )
 
     def run(self) -> None:
         try:
-            self._watch(self._start())
+            java = find_java()
+            self._watch(java, self._start(java))
         except DltlabError as error:
             self._publish(replace(self._state, phase="failed", problem=error.problem))
         finally:
             if self._server and self._server.poll() is None:
                 ProcessId.of(self._server.pid).kill_with_children()
 
-    def _start(self) -> subprocess.Popen[bytes]:
-        java = find_java()
+    def _start(self, java: Java) -> subprocess.Popen[bytes]:
         jars.fetch(
-            jars.pinned_jars("delta"),
+            jars.pinned_jars(self._service.jar_group),
             java,
             lambda step: self._publish(replace(self._state, phase="fetching", detail=step)),
         )
         shutil.rmtree(self._scratch, ignore_errors=True)
         self._scratch.mkdir()
-        address = spark.Address(spark.free_port(), secrets.token_urlsafe(32))
-        memory = os.environ.get("DLTLAB_ENGINE_MEMORY", "1g")
-        server = self._server = spark.launch(java, address, self._scratch, memory)
+        address = self._service.choose_address(self._folder.path)
+        server = self._server = self._service.launch(java, address, self._scratch)
         Thread(target=self._log_start_up, args=(server,), daemon=True).start()
         started = replace(self._state, server=ProcessId.of(server.pid), address=address)
-        self._publish(replace(started, phase="starting", detail="Starting Spark"))
+        self._publish(replace(started, phase="starting", detail=self._starting))
 
         deadline = time.monotonic() + _START_SECONDS
-        while not spark.answers(address, patience=5):
+        while not self._service.answers(address, patience=5):
             if server.poll() is not None or time.monotonic() > deadline:
                 raise DltlabError(
                     "ENGINE_START_FAILED",
-                    f"Spark did not start on Java {java.version}. Its log is {self._folder.log}.",
+                    f"Could not start {self._service.name} on Java {java.version}. "
+                    f"The log is {self._folder.log}.",
                     "Run `dltlab doctor`.",
                 )
             time.sleep(0.1)
@@ -74,13 +78,19 @@ class Supervisor:
             if self._state.phase != "ready" or os.environ.get("DLTLAB_ENGINE_DEBUG"):
                 os.write(sys.stdout.fileno(), line)
 
-    def _watch(self, server: subprocess.Popen[bytes]) -> None:
+    def _watch(self, java: Java, server: subprocess.Popen[bytes]) -> None:
+        chore: Thread | None = None
         while server.poll() is None and self._folder.read() == self._state:
             time.sleep(0.5)
-            self._folder.end_abandoned_leases()
+            self._folder.end_abandoned_leases(self._engine.release)
+            is_quiet = time.time() - self._folder.last_used() > _QUIET_SECONDS
+            if is_quiet and not self._folder.lease_holders() and not (chore and chore.is_alive()):
+                task = (java, server.pid, self._scratch)
+                chore = Thread(target=self._service.use_idle_time, args=task, daemon=True)
+                chore.start()
             with self._folder.gate:
                 idle = time.time() - self._folder.last_used()
-                if idle > self._idle_seconds and not self._folder.lease_holders():
+                if idle > self._engine.idle_seconds and not self._folder.lease_holders():
                     ProcessId.of(server.pid).kill_with_children()
                     self._folder.clear()
                     shutil.rmtree(self._scratch, ignore_errors=True)
@@ -93,4 +103,6 @@ class Supervisor:
 
 if __name__ == "__main__":
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-    Supervisor(EngineFolder(Path(sys.argv[1])), idle_seconds=float(sys.argv[2])).run()
+    _, folder, idle_seconds, *hub_data = sys.argv
+    service: Service = KafkaService(Path(hub_data[0])) if hub_data else SparkService()
+    Supervisor(Engine(service, Path(folder), float(idle_seconds))).run()

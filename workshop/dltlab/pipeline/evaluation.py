@@ -6,11 +6,15 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from pyspark.sql import DataFrame
+from pyspark.sql.connect.proto import Relation
 from pyspark.sql.types import StructType
 
 from dltlab.catalog.names import TableName
+from dltlab.catalog.paths import StoragePath
+from dltlab.catalog.tables import Kind
 from dltlab.errors import SourceError, unsupported
 from dltlab.pipeline.autoloader.loader import AutoLoader
 from dltlab.pipeline.autoloader.memory import LoaderMemory
@@ -18,6 +22,7 @@ from dltlab.pipeline.definitions import Dataset, Flow
 from dltlab.pipeline.diagnosis import diagnosed
 from dltlab.pipeline.expectations import Rules
 from dltlab.pipeline.registry import Registry
+from dltlab.pipeline.reuse import fingerprint
 from dltlab.pipeline.seam.session import Seam
 from dltlab.pipeline.seam.sources import (
     FileRead,
@@ -64,6 +69,7 @@ class Lineage:
     view_schemas: dict[TableName, StructType] = field(default_factory=dict)
     # Flows share the session's settings, so one that changes them must run alone.
     changes_settings: set[TableName] = field(default_factory=set)
+    streamed: set[TableName] = field(default_factory=set)
 
 
 @dataclass(frozen=True)
@@ -73,6 +79,8 @@ class EvaluatedFlow:
     settings: Mapping[str, str]
     # The views under the query that have expectations, each as it is before them.
     judged_views: Mapping[Dataset, Bound]
+    # Equal in two updates only if the flow would give the same rows. None if we cannot tell.
+    fingerprint: str | None
 
 
 @dataclass
@@ -82,13 +90,15 @@ class Evaluator:
     tables: TableSource
     lineage: Lineage
     is_preview: bool = False
+    # Given a flow's fingerprint before Spark sees its plan. It may raise to end the evaluation.
+    on_fingerprint: Callable[[Flow, str], None] = lambda flow, fingerprint: None
 
     def evaluate(self, flow: Flow, memory: LoaderMemory) -> EvaluatedFlow:
         with ExitStack() as cleanup:
             scope = _FlowScope(self, flow, memory, cleanup)
             result = scope.run(flow)
         judged = {view: bound for view, bound in scope.views.items() if view.expectations}
-        return EvaluatedFlow(flow, result, scope.settings, judged)
+        return EvaluatedFlow(flow, result, scope.settings, judged, scope.fingerprint)
 
 
 @contextmanager
@@ -121,6 +131,8 @@ class _FlowScope:
         self._loader = AutoLoader(self._seam, memory, flow.name, may_evolve=self.may_stream)
         self._cleanup = cleanup
         self._readers: list[TableName] = []
+        self._files: list[Path | None] = []
+        self.fingerprint: str | None = None
 
     def run(self, flow: Flow) -> Bound:
         dataset = self._registry.datasets[flow.target]
@@ -130,6 +142,8 @@ class _FlowScope:
                 self._adopt({**dataset.spark_conf, **flow.spark_conf})
                 original = _call(flow)
                 bound = self._seam.bind(original)
+                if flow is self._flow and not (bound.is_stand_in or self._evaluator.is_preview):
+                    self._take_fingerprint(dataset, bound.relation)
                 frame = frame_of(bound.relation, self._seam.spark)
                 with self._seam.direct():
                     return Bound(
@@ -150,17 +164,32 @@ class _FlowScope:
             raise cycle_error(self._registry, self._evaluator.lineage, dataset.name)
         if dataset.is_view:
             return self._read_view(dataset, read)
+        if read.is_streaming:
+            self._evaluator.lineage.streamed.add(dataset.name)
         return self._evaluator.tables(dataset, read)
 
     def load_files(self, read: FileRead) -> Inline:
         self.note_input(read.path)
+        self.note_files(self._seam.paths.local(StoragePath.parse(read.path).before_glob()))
         return self._loader.load(read, as_stream=read.is_streaming and self.may_stream)
 
     def note_input(self, description: str) -> None:
         self._evaluator.lineage.outside[self._readers[-1]][description] = None
 
+    def note_files(self, path: Path | None) -> None:
+        self._files.append(path)
+
     def note_settings_change(self) -> None:
         self._evaluator.lineage.changes_settings.add(self._flow.target)
+
+    def _take_fingerprint(self, dataset: Dataset, plan: Relation) -> None:
+        seam, files = self._seam, [file for file in self._files if file]
+        may_be_batch = dataset.kind in (None, Kind.MATERIALIZED_VIEW)
+        if may_be_batch and len(files) == len(self._files) and not seam.has_registered_code:
+            settings = seam.settings | self.settings | {"mounts": repr(seam.paths.mounts)}
+            self.fingerprint = fingerprint(plan, [dataset, *self.views], files, settings)
+        if self.fingerprint:
+            self._evaluator.on_fingerprint(self._flow, self.fingerprint)
 
     def _adopt(self, settings: Mapping[str, str]) -> None:
         """A view is computed by its reader, so its settings become the reader's."""

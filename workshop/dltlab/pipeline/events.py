@@ -67,6 +67,7 @@ class UpdateStarted(_Event, frozen=True):
     development: bool = True
     dry_run: bool = False
     full_refresh: bool = False
+    continuous: bool = False
     event_log: TableName | None = None
 
 
@@ -82,6 +83,8 @@ class StatusChanged(_Event, frozen=True):
     dataset: TableName
     status: Status
     problem: Problem | None = None
+    # Nothing that the table is made from had changed, so it was left as it is.
+    reused: bool = False
 
 
 class Counted(_Event, frozen=True):
@@ -91,6 +94,8 @@ class Counted(_Event, frozen=True):
     dataset: TableName
     flow: str
     reader: TableName | None = None
+    # The pass rewrote the whole table, so these counts replace the flow's earlier ones.
+    is_total: bool = False
     written: int | None = None
     dropped: int = 0
     warned: int = 0
@@ -103,6 +108,11 @@ class Notice(_Event, frozen=True):
     type: Literal["notice"] = "notice"
     message: str
     at: Location | None = None
+
+
+class Waiting(_Event, frozen=True):
+    type: Literal["waiting"] = "waiting"
+    message: str
 
 
 class Output(_Event, frozen=True):
@@ -145,6 +155,7 @@ Event = (
     | StatusChanged
     | Counted
     | Notice
+    | Waiting
     | Output
     | Rows
     | Previewed

@@ -93,7 +93,12 @@ class Rules:
         return dict(zip(["rows", "kept", "warned", *self._by_flag], values, strict=True))
 
     def counted(
-        self, measured: Sequence[Mapping[str, Any]], flow: str, reader: TableName | None = None
+        self,
+        measured: Sequence[Mapping[str, Any]],
+        flow: str,
+        reader: TableName | None = None,
+        *,
+        is_total: bool = False,
     ) -> Counted:
         def total(measure: str) -> int:
             return sum(batch.get(measure) or 0 for batch in measured)
@@ -102,6 +107,7 @@ class Rules:
             dataset=self._dataset.name,
             flow=flow,
             reader=reader,
+            is_total=is_total,
             written=total("kept"),
             dropped=total("rows") - total("kept"),
             warned=total("warned"),

@@ -10,13 +10,14 @@ from dltlab.catalog.names import TableName
 from dltlab.catalog.tables import Kind
 from dltlab.engine.home import plain_alias
 from dltlab.errors import DltlabError, Problem
+from dltlab.pipeline import reuse
 from dltlab.pipeline.autoloader.memory import LoaderMemory
-from dltlab.pipeline.definitions import Dataset
+from dltlab.pipeline.definitions import Dataset, Flow
 from dltlab.pipeline.diagnosis import diagnose
 from dltlab.pipeline.evaluation import Evaluator, Lineage, UpstreamNeeded, cycle_error
 from dltlab.pipeline.events import DatasetInfo, FlowInfo, GraphResolved
 from dltlab.pipeline.expectations import Rules, describe
-from dltlab.pipeline.planning import Planner
+from dltlab.pipeline.planning import Planner, TablePlan
 from dltlab.pipeline.registry import Registry
 from dltlab.pipeline.seam.session import Seam
 from dltlab.pipeline.seam.sources import Inline, RowsNeeded, Source, Stored, TableRead, relation_of
@@ -31,6 +32,9 @@ class Graph:
     # Their queries read rows, or read a table whose query does, so they resolve when they run.
     deferred: set[TableName] = field(default_factory=set)
     problems: dict[TableName, Problem] = field(default_factory=dict)
+    # Tables that need no rebuilding, and plans that rest on no stand-in and so can be written.
+    reused: dict[TableName, reuse.Record] = field(default_factory=dict)
+    final_plans: dict[TableName, TablePlan] = field(default_factory=dict)
 
     def upstream_tables(self, name: TableName) -> set[TableName]:
         """The tables that a dataset reads, directly or through views."""
@@ -96,7 +100,9 @@ class Resolver:
         self._planner = planner
         self._excluded = excluded
         self._graph = Graph(registry)
-        self._evaluator = Evaluator(seam, registry, self._read_table, self._graph.lineage)
+        self._evaluator = Evaluator(
+            seam, registry, self._read_table, self._graph.lineage, on_fingerprint=self._try_to_reuse
+        )
         self._finished: set[TableName] = set()
         self._waiting: list[Dataset] = []
 
@@ -107,7 +113,26 @@ class Resolver:
             is_read = any(dataset.name in read for read in self._graph.lineage.inputs.values())
             if dataset.name not in self._finished and not (dataset.is_view and is_read):
                 self._resolve_with_upstreams(dataset)
+        self._rebuild_what_is_streamed()
         return self._graph
+
+    def _try_to_reuse(self, flow: Flow, fingerprint: str) -> None:
+        table = self._seam.catalog.get(flow.target)
+        is_only_flow = len(self._graph.registry.flows_into(flow.target)) == 1
+        is_ours = table is not None and table.owner == self._planner.owner
+        may_reuse = is_ours and is_only_flow and flow.target not in self._planner.resets
+        if table and may_reuse and (record := reuse.recall(self._seam.catalog, table, fingerprint)):
+            raise reuse.Reused(record)
+
+    def _rebuild_what_is_streamed(self) -> None:
+        """Its rewrite stops the stream that reads it, and reuse must not hide that."""
+        graph = self._graph
+        for name in graph.lineage.streamed & graph.reused.keys():
+            for affected in [
+                n for n in graph.registry.datasets if n == name or graph.depends_on(n, name)
+            ]:
+                graph.reused.pop(affected, None)
+                graph.final_plans.pop(affected, None)
 
     def _resolve_with_upstreams(self, first: Dataset) -> None:
         self._waiting = [first]
@@ -118,6 +143,9 @@ class Resolver:
             except UpstreamNeeded as needed:
                 self._waiting.append(self._graph.registry.datasets[needed.name])
                 continue
+            except reuse.Reused as unchanged:
+                self._graph.reused[dataset.name] = unchanged.record
+                self._graph.schemas[dataset.name] = unchanged.record.stored_schema
             except RowsNeeded:
                 self._graph.deferred.add(dataset.name)
             except _UpstreamFailed:
@@ -137,6 +165,13 @@ class Resolver:
             plan = self._planner.plan(dataset, self._evaluator)
             self._graph.kinds[dataset.name] = plan.kind
             self._graph.schemas[dataset.name] = plan.schema
+            upstream = self._graph.upstream_tables(dataset.name)
+            if not any(map(self._will_be_written, upstream)):
+                self._graph.final_plans[dataset.name] = plan
+
+    def _will_be_written(self, name: TableName) -> bool:
+        is_left = name in self._excluded or name in self._graph.reused
+        return not (is_left and self._seam.catalog.get(name))
 
     def _read_table(self, dataset: Dataset, read: TableRead) -> Source:
         graph, name = self._graph, dataset.name
@@ -144,7 +179,7 @@ class Resolver:
             raise cycle_error(graph.registry, graph.lineage, name)
         if name not in self._finished:
             raise UpstreamNeeded(name)
-        if name in self._excluded and (table := self._seam.catalog.get(name)):
+        if not self._will_be_written(name) and (table := self._seam.catalog.get(name)):
             return Stored(self._seam.catalog.spark_path(table))
         if name in graph.deferred:
             raise RowsNeeded

@@ -11,6 +11,8 @@ from dltlab.catalog.names import TableName
 from dltlab.pipeline.events import EVENT, Event, UpdateStarted
 from dltlab.pipeline.results import UpdateResult
 
+UPDATES_KEPT = 1000
+
 
 class History:
     def __init__(self, lab: Lab) -> None:
@@ -21,6 +23,8 @@ class History:
         self._folder.mkdir(parents=True, exist_ok=True)
         # Numbered, not dated: a clock can be set back.
         number = int(self.files()[-1].stem.split("-")[0]) + 1 if self.files() else 1
+        for old in self.files()[:-UPDATES_KEPT]:
+            old.unlink()
         with (self._folder / f"{number:08d}-{start.update_id}.jsonl").open("ab", 0) as log:
 
             def record(event: Event) -> None:

@@ -68,6 +68,8 @@ class Planner:
         ]
         with diagnosed(dataset.span), self._seam.direct():
             kind = self._kind(dataset, flows)
+            if dataset.sink_format == "kafka":
+                self._check_kafka_sink(dataset, flows)
             if stored and kind != Kind.SINK:
                 self._check_may_replace(stored, kind)
             goes_on = current if kind == Kind.STREAMING_TABLE else None
@@ -84,6 +86,14 @@ class Planner:
             with diagnosed(evaluated.flow.span):
                 _check_flow_type(evaluated, kind, is_only_flow=len(flows) == 1)
         return kind
+
+    def _check_kafka_sink(self, dataset: Dataset, flows: list[EvaluatedFlow]) -> None:
+        self._seam.brokers.route(
+            {key.lower(): value for key, value in dataset.sink_options.items()}
+        )
+        for evaluated in flows:
+            with diagnosed(evaluated.flow.span):
+                schemas.spelled_as(["value"], evaluated.result.schema.names, "to send as the event")
 
     def _check_may_replace(self, stored: Table, kind: Kind) -> None:
         drop = f'`dltlab sql "DROP TABLE {stored.name}"`'

@@ -17,6 +17,7 @@ class DatasetResult:
     status: Status = Status.QUEUED
     problem: Problem | None = None
     counts: list[events.Counted] = field(default_factory=list)
+    reused: bool = False
     started: datetime | None = None
     seconds: float | None = None
 
@@ -90,8 +91,8 @@ class UpdateResult:
 
     def add(self, event: events.Event) -> None:
         match event:
-            case events.UpdateStarted():
-                self.start = event
+            case events.UpdateStarted():  # again, when Production mode retries the update
+                self.start, self.state, self.problem, self.datasets = event, None, None, {}
             case events.GraphResolved():
                 known, self.datasets = self.datasets, {}
                 for info in event.datasets:
@@ -100,12 +101,18 @@ class UpdateResult:
             case events.StatusChanged():
                 dataset = self.datasets[event.dataset]
                 dataset.status, dataset.problem = event.status, event.problem
+                dataset.reused = event.reused
                 if event.status == Status.RUNNING:
                     dataset.started = event.time
                 elif dataset.started:
                     dataset.seconds = (event.time - dataset.started).total_seconds()
             case events.Counted():
-                self.datasets[event.dataset].counts.append(event)
+                counts = self.datasets[event.dataset].counts
+                if event.is_total:
+                    counts[:] = [
+                        c for c in counts if (c.flow, c.reader) != (event.flow, event.reader)
+                    ]
+                counts.append(event)
             case events.Notice():
                 self.notices.append(event)
             case events.Finished():

@@ -1,6 +1,7 @@
 """What names mean to code that runs outside any query function."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from dltlab.errors import SourceError
 from dltlab.pipeline.autoloader.loader import AutoLoader
@@ -30,6 +31,9 @@ class PlainScope:
         return loader.load(read, as_stream=read.is_streaming and self.may_stream)
 
     def note_input(self, description: str) -> None:
+        pass
+
+    def note_files(self, path: Path | None) -> None:
         pass
 
     def note_settings_change(self) -> None:

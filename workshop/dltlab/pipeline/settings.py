@@ -48,6 +48,12 @@ class Pipeline(BaseModel, frozen=True):
     event_log: TableName | None = None
     settings_file: Path | None = None
 
+    def limit(self, key: str, default: float) -> float:
+        text = self.configuration.get(key)
+        if text is not None and not text.strip().isdigit():
+            raise DltlabError("INVALID_SETTINGS", f"`{key}` takes a whole number, not `{text}`.")
+        return default if text is None else int(text)
+
     def source_version(self) -> str:
         """Changes with any edit of the source files or the configuration."""
         contents = sorted(source.read_bytes() for source in self.sources)

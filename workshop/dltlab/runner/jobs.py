@@ -9,6 +9,8 @@ from dltlab.catalog.names import Namespace
 from dltlab.engine.control import Session
 from dltlab.pipeline.settings import Pipeline
 
+CONNECTOR_NEEDED = "KAFKA_CONNECTOR_NEEDED"
+
 
 class UpdateTask(BaseModel, frozen=True):
     type: Literal["update"] = "update"
@@ -25,6 +27,8 @@ class ProbeTask(BaseModel, frozen=True):
     type: Literal["probe"] = "probe"
     pipeline: Pipeline
     folder: Path
+    # Only what this text names is computed: a dataset, or `<name>_judged`.
+    wanted_by: str
 
 
 class SqlTask(BaseModel, frozen=True):
@@ -59,3 +63,4 @@ class Job(BaseModel, frozen=True):
     session: Session
     lab: Path
     mounts: dict[str, Path]
+    environment: dict[str, str]

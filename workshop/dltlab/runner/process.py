@@ -3,17 +3,16 @@
 import os
 import selectors
 import signal
-import subprocess
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from threading import Event as Flag
 
-from dltlab.engine.home import home
-from dltlab.engine.installation import clean_environment
+from dltlab.engine.processes import ProcessId
 from dltlab.errors import Problem
 from dltlab.pipeline.events import EVENT, Event, Finished, Output
 from dltlab.runner.jobs import Job
+from dltlab.runner.launching import launch_worker
 
 
 class WorkerProcess:
@@ -23,32 +22,24 @@ class WorkerProcess:
         their_orders, self._orders = os.pipe()
         self._events, their_events = os.pipe()
         self._output, their_output = os.pipe()
-        module = "dltlab.runner.worker"
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-u", "-m", module, str(their_orders), str(their_events)],
-            stdin=subprocess.DEVNULL,
-            stdout=their_output,
-            stderr=their_output,
-            pass_fds=(their_orders, their_events),
-            env=clean_environment() | {"DLTLAB_HOME": str(home()), "GRPC_VERBOSITY": "NONE"},
-            # Ctrl-C reaches the parent alone, which then ends the worker and its Spark jobs.
-            start_new_session=True,
-        )
+        launched = launch_worker(their_orders, their_events, their_output)
+        self._child = None if isinstance(launched, int) else launched
+        self._id = ProcessId.of(launched if isinstance(launched, int) else launched.pid)
         for descriptor in (their_orders, their_events, their_output):
             os.close(descriptor)
 
-    def run(self, job: Job, time_limit: float | None = None) -> Iterator[Event]:
-        """Always ends with a Finished event."""
+    def run(self, job: Job, time_limit: float | None, stop: Flag) -> Iterator[Event]:
+        """Always ends with a Finished event. `stop` asks it to end after the writes under way."""
         with suppress(BrokenPipeError), open(self._orders, "wb", closefd=False) as orders:
             orders.write(job.model_dump_json().encode() + b"\n")
         try:
-            for event in self._read_events(time.monotonic() + (time_limit or float("inf"))):
+            for event in self._read_events(time.monotonic() + (time_limit or float("inf")), stop):
                 yield event
                 if isinstance(event, Finished):
                     return
             problem = Problem(
                 "WORKER_DIED",
-                f"The Python process that ran the source ended with status {self._process.wait()}.",
+                "The Python process that ran the source ended abruptly.",
                 "If the source ends its process or exhausts memory, mend that. If not, run again.",
             )
         except TimeoutError:
@@ -61,17 +52,18 @@ class WorkerProcess:
 
     def kill(self) -> None:
         """At any moment: every write is a Delta commit or an atomic rename."""
-        if self._process.returncode is None:
+        if self._id.is_alive():
             with suppress(ProcessLookupError, PermissionError):
-                os.killpg(self._process.pid, signal.SIGKILL)
-            self._process.wait()
+                os.killpg(self._id.pid, signal.SIGKILL)
+        if self._child:
+            self._child.wait()
 
     def close(self) -> None:
         self.kill()
         for descriptor in (self._orders, self._events, self._output):
             os.close(descriptor)
 
-    def _read_events(self, deadline: float) -> Iterator[Event]:
+    def _read_events(self, deadline: float, stop: Flag) -> Iterator[Event]:
         pending = {self._output: b"", self._events: b""}
         with selectors.DefaultSelector() as selector:
             for descriptor in pending:
@@ -79,7 +71,10 @@ class WorkerProcess:
             while self._events in selector.get_map():
                 if time.monotonic() > deadline:
                     raise TimeoutError
-                ready = [key.fd for key, _ in selector.select(timeout=0.5)]
+                if stop.is_set():
+                    with suppress(BrokenPipeError):
+                        os.write(self._orders, b"stop\n")
+                ready = [key.fd for key, _ in selector.select(timeout=0.1)]
                 # Output first: it was printed before the event that is ready with it.
                 for descriptor in (descriptor for descriptor in pending if descriptor in ready):
                     chunk = os.read(descriptor, 2**20)

@@ -1,9 +1,11 @@
 """Runs updates and queries in a lab. The command line and the tutor both go through this."""
 
+import os
 from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing
 from dataclasses import dataclass, field
 from pathlib import Path
+from threading import Event as Flag
 from uuid import uuid4
 
 from dltlab.catalog.lab import Lab
@@ -12,14 +14,37 @@ from dltlab.catalog.secrets import Redactor, Secrets
 from dltlab.catalog.sql_tokens import split_statements
 from dltlab.catalog.statements import CatalogStatements
 from dltlab.catalog.tables import Catalog
+from dltlab.engine import jars
+from dltlab.engine.cluster import CLUSTER_SETTING, Cluster
 from dltlab.engine.control import Engine
+from dltlab.engine.java import find_java
 from dltlab.errors import DltlabError, SourceError
-from dltlab.pipeline.events import EVENT, Event, Finished, Output, Previewed, Rows, UpdateStarted
+from dltlab.pipeline.events import (
+    EVENT,
+    Event,
+    Finished,
+    Notice,
+    Output,
+    Previewed,
+    Rows,
+    UpdateStarted,
+    Waiting,
+)
 from dltlab.pipeline.history import History
 from dltlab.pipeline.results import UpdateResult
 from dltlab.pipeline.settings import Pipeline
 from dltlab.pipeline.sources.scanning import SOURCE_SUFFIXES
-from dltlab.runner.jobs import ExecTask, Job, PreviewTask, ProbeTask, SqlTask, Task, UpdateTask
+from dltlab.runner.jobs import (
+    CONNECTOR_NEEDED,
+    ExecTask,
+    Job,
+    PreviewTask,
+    ProbeTask,
+    SqlTask,
+    Task,
+    UpdateTask,
+)
+from dltlab.runner.launching import ensure_fork_server, worker_environment
 from dltlab.runner.process import WorkerProcess
 
 
@@ -35,6 +60,10 @@ class Runner:
     # Told, again and again, what is being waited for; "" when the wait is over.
     on_wait: Callable[[str], None] = _ignore
     time_limit: float | None = None
+    # Set it to end a continuous update.
+    stop: Flag = field(default_factory=Flag)
+    _worker: WorkerProcess | None = field(default=None, init=False)
+    _is_abandoned: bool = field(default=False, init=False)
 
     def update(
         self,
@@ -48,24 +77,41 @@ class Runner:
         """A failed update is a result, not an exception."""
         task = UpdateTask(
             pipeline=pipeline,
-            update_id=str(uuid4()),
+            update_id="",
             refresh=tuple(refresh),
             full_refresh=full_refresh,
             dry_run=dry_run,
         )
+        restarts = (
+            0 if pipeline.development else pipeline.limit("pipelines.numUpdateRetryAttempts", 5)
+        )
+        with ExitStack() as stack:
+            stack.enter_context(self.holding_lab(f"an update of {pipeline.name}"))
+            engine = stack.enter_context(Engine.temporary()) if own_engine else None
+            while True:
+                result = self._update(task.model_copy(update={"update_id": str(uuid4())}), engine)
+                if not (restarts and result.problem and result.problem.code == "ENGINE_LOST"):
+                    return result
+                restarts -= not pipeline.continuous
+                # The tables are marked for their reset already, and some may be rebuilt.
+                is_begun = any(dataset.started for dataset in result.datasets.values())
+                task = task.model_copy(update={"full_refresh": task.full_refresh and not is_begun})
+                self.on_event(Notice(message="The engine stopped, so the update starts again."))
+
+    def _update(self, task: UpdateTask, engine: Engine | None) -> UpdateResult:
+        pipeline = task.pipeline
         start = UpdateStarted(
             update_id=task.update_id,
             pipeline_id=pipeline.id,
             pipeline_name=pipeline.name,
             development=pipeline.development,
-            dry_run=dry_run,
-            full_refresh=full_refresh,
+            dry_run=task.dry_run,
+            full_refresh=task.full_refresh,
+            continuous=pipeline.continuous,
             event_log=pipeline.event_log,
         )
         result = UpdateResult()
         with ExitStack() as stack:
-            stack.enter_context(self.holding_lab(f"an update of {pipeline.name}"))
-            engine = stack.enter_context(Engine.temporary()) if own_engine else Engine.warm()
             record = stack.enter_context(History(self.lab).recording(start))
 
             def publish(event: Event) -> None:
@@ -126,15 +172,21 @@ class Runner:
         conf = dict(configuration or {})
         return self._run(ExecTask(file=file.resolve(), namespace=namespace, configuration=conf))
 
-    def probe(self, pipeline: Pipeline, folder: Path) -> None:
-        self._run(ProbeTask(pipeline=pipeline, folder=folder))
+    def probe(self, pipeline: Pipeline, folder: Path, wanted_by: str) -> None:
+        self._run(ProbeTask(pipeline=pipeline, folder=folder, wanted_by=wanted_by))
+
+    def abandon(self) -> None:
+        """From another thread: ends the job that is running, at once."""
+        self._is_abandoned = True
+        if self._worker:
+            self._worker.kill()
 
     def holding_lab(self, activity: str) -> AbstractContextManager[None]:
         return self.lab.exclusive(activity, self.on_wait)
 
     def _run(self, task: Task) -> list[Rows | Previewed]:
         results = []
-        with closing(self._events(task, Engine.warm())) as events:
+        with closing(self._events(task)) as events:
             for event in events:
                 if isinstance(event, Finished) and event.problem:
                     raise DltlabError.of(event.problem)
@@ -143,16 +195,47 @@ class Runner:
                 self.on_event(event)
         return results
 
-    def _events(self, task: Task, engine: Engine) -> Generator[Event, None, None]:
+    def _events(self, task: Task, own_engine: Engine | None = None) -> Generator[Event, None, None]:
+        cluster = os.environ.get(CLUSTER_SETTING)
+        engine = own_engine or Engine.warm()
+        with closing(self._job_events(task, Cluster(cluster) if cluster else engine)) as events:
+            for event in events:
+                problem = event.problem if isinstance(event, Finished) else None
+                if problem and problem.code == CONNECTOR_NEEDED:
+                    break
+                yield event
+            else:
+                return
+        jars.fetch(jars.pinned_jars("connector"), find_java(), self.on_wait)
+        engine.require_unused()
+        engine.stop()
+        # A script may have written something already, so only its user can say to run it again.
+        is_repeatable = not isinstance(task, ExecTask)
+        yield from self._job_events(task, engine) if is_repeatable else [event]
+
+    def _job_events(self, task: Task, engine: Engine | Cluster) -> Generator[Event, None, None]:
         with closing(WorkerProcess()) as worker, engine.session(self.on_wait) as session:
+            self._worker = worker
+            if self._is_abandoned:
+                worker.kill()
             self.on_wait("")
             redactor = Secrets(self.lab).redactor()
-            job = Job(task=task, session=session, lab=self.lab.root, mounts=dict(self.mounts))
+            job = Job(
+                task=task,
+                session=session,
+                lab=self.lab.root,
+                mounts=dict(self.mounts),
+                environment=worker_environment(),
+            )
             try:
-                for event in worker.run(job, self.time_limit):
-                    yield _redacted(event, redactor) if redactor else event
+                for event in worker.run(job, self.time_limit, self.stop):
+                    if isinstance(event, Waiting):
+                        self.on_wait(event.message)
+                    else:
+                        yield _redacted(event, redactor) if redactor else event
             finally:
                 worker.kill()  # first, so that it starts no job after the session has ended
+        ensure_fork_server()
 
 
 def _redacted(event: Event, redactor: Redactor) -> Event:

@@ -1,7 +1,9 @@
 """Carries out a job inside the worker process."""
 
+import re
 import sys
 from collections.abc import Callable
+from threading import Event as Flag
 
 import pyarrow.parquet
 
@@ -26,16 +28,20 @@ from dltlab.pipeline.settings import Pipeline
 from dltlab.pipeline.sql.script import statements_in
 from dltlab.pipeline.sql.statement import Statement
 from dltlab.pipeline.update import Update
-from dltlab.runner.jobs import ExecTask, Job, PreviewTask, ProbeTask, SqlTask, UpdateTask
+from dltlab.runner.jobs import ExecTask, Job, PreviewTask, ProbeTask, SqlTask, Task, UpdateTask
 
 
 class Tasks:
-    def __init__(self, job: Job, emit: Callable[[Event], None]) -> None:
-        self._job, self._emit = job, emit
+    def __init__(self, job: Job, emit: Callable[[Event], None], stop: Flag) -> None:
+        self._job, self._emit, self._stop = job, emit, stop
         self._seam = Seam(job.session, Paths(Lab(job.lab), job.mounts), Namespace(), emit)
 
     def run(self) -> Problem | None:
-        match task := self._job.task:
+        with self._seam.brokers.lifetime:
+            return self._run(self._job.task)
+
+    def _run(self, task: Task) -> Problem | None:
+        match task:
             case UpdateTask():
                 return self._update(task)
             case ProbeTask():
@@ -54,22 +60,20 @@ class Tasks:
         version = task.pipeline.source_version()
         registry = self._load(task.pipeline, task.update_id)
         selection = select(registry, task.refresh, full_refresh=task.full_refresh)
-        return Update(self._seam, registry, selection, version, self._emit).run(
-            dry_run=task.dry_run
-        )
+        update = Update(self._seam, registry, selection, self._emit)
+        return update.run(version, self._stop, dry_run=task.dry_run)
 
     def _probe(self, task: ProbeTask) -> None:
         registry = self._load(task.pipeline, "probe")
         preview = Preview(self._seam, registry)
+        words = set(re.findall(r"\w+", task.wanted_by.lower()))
         for name, dataset in registry.datasets.items():
-            computed = preview.of(name)
-            frames = {"rows": computed.rows}
-            if dataset.expectations:
-                frames["judged"] = Rules(dataset).with_verdicts(computed.unjudged)
-            with preview.using(name):
-                for kind, frame in frames.items():
-                    file = task.folder / f"{name.name}.{kind}"
-                    pyarrow.parquet.write_table(frame.toArrow(), file)
+            for stem in words & {name.name, f"{name.name}_judged"}:
+                computed = preview.of(name)
+                judged = Rules(dataset).with_verdicts(computed.unjudged)
+                with preview.using(name):
+                    rows = (computed.rows if stem == name.name else judged).toArrow()
+                pyarrow.parquet.write_table(rows, task.folder / f"{stem}.parquet")
 
     def _sql(self, task: SqlTask) -> None:
         seam = self._seam
@@ -77,9 +81,7 @@ class Tasks:
         script = Statement("<query>", 1, task.text)
         # Streams are read whole, because a statement has to end.
         with seam.entering(PlainScope(seam, may_stream=False), task.namespace):
-            for statement in statements_in(
-                script, lambda key: seam.spark.conf.get(key, None), seam.notify
-            ):
+            for statement in statements_in(script, seam.setting, seam.notify):
                 self._emit(rows_of(seam.spark.sql(statement.text), task.most_rows))
 
     def _execute(self, task: ExecTask) -> None:

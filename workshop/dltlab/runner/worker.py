@@ -2,12 +2,15 @@
 
 import os
 import sys
+from threading import Event as Flag
 from threading import Lock, Thread
 from typing import BinaryIO
 
+from dltlab.errors import Problem
 from dltlab.pipeline.diagnosis import diagnose
-from dltlab.pipeline.events import EVENT, Event, Finished
-from dltlab.runner.jobs import Job
+from dltlab.pipeline.events import EVENT, Event, Finished, State
+from dltlab.pipeline.seam.brokers import ConnectorNeeded
+from dltlab.runner.jobs import CONNECTOR_NEEDED, Job
 from dltlab.runner.tasks import Tasks
 
 
@@ -19,21 +22,32 @@ def main(orders: BinaryIO, events: BinaryIO) -> None:
             events.write(EVENT.dump_json(event) + b"\n")
             events.flush()
 
-    def die_with_parent() -> None:
-        orders.read()
+    def obey_parent() -> None:
+        for _ in orders:
+            stop.set()
         os._exit(1)
 
     order = orders.readline()
     if not order:
         return
-    Thread(target=die_with_parent, daemon=True).start()
+    stop = Flag()
+    Thread(target=obey_parent, daemon=True).start()
     # Leave no __pycache__ among the user's files; an edit within the second would be missed.
     sys.dont_write_bytecode = True
     try:
-        problem = Tasks(Job.model_validate_json(order), emit).run()
+        job = Job.model_validate_json(order)
+        os.environ.clear()
+        os.environ.update(job.environment)
+        problem = Tasks(job, emit, stop).run()
+    except ConnectorNeeded:
+        hint = "Run the command again."
+        problem = Problem(
+            CONNECTOR_NEEDED, "Spark has been restarted for Kafka.", hint, blame="setup"
+        )
     except (Exception, SystemExit) as error:
         problem = diagnose(error)
-    emit(Finished(state="FAILED" if problem else "COMPLETED", problem=problem))
+    state: State = "FAILED" if problem else "CANCELED" if stop.is_set() else "COMPLETED"
+    emit(Finished(state=state, problem=problem))
 
 
 if __name__ == "__main__":

@@ -1,5 +1,7 @@
 """`lesson`, `hint`, `solution`, `status`, and bare `dltlab`."""
 
+import os
+
 from dltlab.cli import terminal
 from dltlab.cli.actions.context import (
     find_lab,
@@ -12,7 +14,7 @@ from dltlab.cli.invocation import short_path
 from dltlab.cli.views import course as views
 from dltlab.course.course import Lesson
 from dltlab.course.tutor import Tutor
-from dltlab.engine.control import Engine
+from dltlab.engine.control import Engine, spawn_detached
 from dltlab.errors import DltlabError
 
 
@@ -135,7 +137,10 @@ def _say_next_step(tutor: Tutor) -> None:
 def _warm_engine() -> None:
     mention_engine_trouble()
     try:
-        Engine.warm().start_in_background()
+        engine = Engine.warm()
+        engine.start_in_background()
+        if not (engine.folder.scratch / "warmed").exists():
+            spawn_detached(["-m", "dltlab.runner.warm_up"], engine.folder.path, dict(os.environ))
     except DltlabError as error:
         problem = error.problem
         message = f"You can read on, but nothing can run yet. {problem.message} {problem.hint}"

@@ -1,5 +1,7 @@
 """`run`."""
 
+import signal
+
 import typer
 
 from dltlab.cli import terminal
@@ -22,6 +24,7 @@ def run(
     full_refresh: bool,
     dry_run: bool,
     production: bool,
+    continuous: bool,
     as_json: bool,
 ) -> None:
     terminal.use_json(as_json)
@@ -29,11 +32,17 @@ def run(
     pipeline, mounts = target.pipeline(lab), target.mounts()
     if production:
         pipeline = pipeline.model_copy(update={"development": False})
+    if continuous:
+        pipeline = pipeline.model_copy(update={"continuous": True})
     ensure_java()
     live = LiveUpdate()
+    runner = Runner(lab, mounts, live.on_event, live.waiting)
+    if pipeline.continuous and not dry_run:
+        terminal.remark("This update is continuous. Ctrl-C stops it.")
+        _stop_gently_at_first(runner)
     try:
         with live:
-            Runner(lab, mounts, live.on_event, live.waiting).update(
+            runner.update(
                 pipeline,
                 refresh=[name.strip() for names in refresh for name in names.split(",")],
                 full_refresh=full_refresh,
@@ -53,16 +62,30 @@ def run(
     is_practice = mention_practice_data(lab, (name.namespace for name in result.datasets))
     _say_how_it_ended(result)
     terminal.emit_json(documents.update(result) | {"practice_data": is_practice})
-    if result.state == "CANCELED":
+    if result.state == "CANCELED" and not runner.stop.is_set():
         raise typer.Exit(_INTERRUPTED)
     if result.problem:
         raise typer.Exit(exit_status(result.problem))
 
 
+def _stop_gently_at_first(runner: Runner) -> None:
+    """Lets the batches under way finish, so that they are counted. A second Ctrl-C does not."""
+
+    def ask_to_stop(*_: object) -> None:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        runner.stop.set()
+
+    signal.signal(signal.SIGINT, ask_to_stop)
+    signal.signal(signal.SIGTERM, ask_to_stop)
+
+
 def _say_how_it_ended(result: UpdateResult) -> None:
     has_begun = any(dataset.started for dataset in result.datasets.values())
     if result.state == "CANCELED" or result.start is None:
-        terminal.say("Stopped, with its Spark jobs. Each table is whole.", "yellow")
+        terminal.say(
+            "Stopped. Each table is whole, and the next update goes on from here.",
+            "yellow",
+        )
     elif result.state == "FAILED":
         terminal.say(f"The update failed{'' if has_begun else ' before writing anything'}.", "red")
     elif result.start.dry_run:

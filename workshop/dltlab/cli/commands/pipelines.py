@@ -38,6 +38,9 @@ def run(
     production: Annotated[
         bool, Option("--production", help="Use an engine of its own, and stop it afterwards.")
     ] = False,
+    continuous: Annotated[
+        bool, Option("--continuous", help="Keep the tables up to date, until Ctrl-C.")
+    ] = False,
     json: Json = False,
 ) -> None:
     """Run one update of a pipeline."""
@@ -45,7 +48,7 @@ def run(
     from dltlab.cli.actions.target import Target
 
     chosen = Target(sources or [], catalog, schema, conf or [], mount or [], pipeline, target, var)
-    updates.run(chosen, refresh or [], full_refresh, dry_run, production, json)
+    updates.run(chosen, refresh or [], full_refresh, dry_run, production, continuous, json)
 
 
 @app.command(epilog="Example: dltlab show baby_names_silver")

@@ -32,6 +32,7 @@ def update(result: UpdateResult) -> Document:
             "rows_dropped": dataset.rows_dropped,
             "rows_upserted": dataset.rows_upserted,
             "rows_deleted": dataset.rows_deleted,
+            "reused": dataset.reused,
             "seconds": dataset.seconds,
             "expectations": [
                 r.model_dump(exclude={"condition"}) for r in dataset.expectations.values()

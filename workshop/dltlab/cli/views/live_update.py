@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from threading import Lock
 from typing import Self
 
@@ -12,11 +12,13 @@ from rich.spinner import Spinner
 from rich.table import Table
 
 from dltlab.cli import terminal
-from dltlab.cli.views.problems import place
+from dltlab.cli.views.problems import place, show_problem
 from dltlab.cli.views.update import MARKS, outcome_of
 from dltlab.pipeline import events
 from dltlab.pipeline.events import Status
 from dltlab.pipeline.results import DatasetResult, UpdateResult
+
+_RATE_SECONDS = 10
 
 
 class LiveUpdate:
@@ -58,11 +60,19 @@ class LiveUpdate:
             terminal.remark(
                 f"{place(event.at) + ': ' if event.at else ''}{event.message}", "yellow"
             )
+        elif isinstance(event, events.StatusChanged) and event.problem and self._is_continuous():
+            show_problem(event.problem)
+        elif isinstance(event, events.Counted) and self._logs_steps and self._is_continuous():
+            dataset = self.result.datasets[event.dataset]
+            terminal.remark(f"{event.dataset.name}: {outcome_of(dataset)}  {_flow_of(dataset)}")
         elif isinstance(event, events.StatusChanged) and self._logs_steps:
             dataset = self.result.datasets[event.dataset]
             if dataset.started and event.status in (Status.COMPLETED, Status.FAILED):
                 name = self.result.short_names[event.dataset]
                 terminal.remark(f"{name}: {outcome_of(dataset) or 'done'} ({_elapsed(dataset)})")
+
+    def _is_continuous(self) -> bool:
+        return self.result.start is not None and self.result.start.continuous
 
     def __rich__(self) -> RenderableType:
         grid = Table.grid(padding=(0, 1))
@@ -77,7 +87,12 @@ class LiveUpdate:
                 mark = self._spinner if dataset.status == Status.RUNNING else MARKS[dataset.status]
                 label = terminal.plain(f"{names[name]} ")
                 grid.add_row(
-                    mark, label, outcome_of(dataset), terminal.plain(_elapsed(dataset), "dim")
+                    mark,
+                    label,
+                    outcome_of(dataset),
+                    terminal.plain(
+                        _flow_of(dataset) if self._is_continuous() else _elapsed(dataset), "dim"
+                    ),
                 )
         if self.waiting.message or not datasets:
             grid.add_row(
@@ -90,3 +105,12 @@ def _elapsed(dataset: DatasetResult) -> str:
     if dataset.status == Status.RUNNING and dataset.started:
         return f"{(datetime.now(UTC) - dataset.started).total_seconds():.0f} s"
     return "" if dataset.seconds is None else f"{dataset.seconds:.1f} s"
+
+
+def _flow_of(dataset: DatasetResult) -> str:
+    """A stream's recent rate, and the rules that rows have failed."""
+    since = datetime.now(UTC) - timedelta(seconds=_RATE_SECONDS)
+    recent = sum(c.written or c.upserted or 0 for c in dataset.counts if c.time > since)
+    rate = [f"{recent / _RATE_SECONDS:,.1f}/s"] if dataset.info.kind != "materialized view" else []
+    failed = [f"{r.name}: {r.failed:,} failed" for r in dataset.expectations.values() if r.failed]
+    return "  ".join(rate + failed)

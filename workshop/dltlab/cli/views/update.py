@@ -34,7 +34,8 @@ def outcome_of(dataset: DatasetResult) -> str:
     if dataset.rows_written is None:
         return ""
     is_appended = dataset.info.kind in ("streaming table", "sink")
-    return terminal.count(dataset.rows_written, "new row" if is_appended else "row")
+    rows = terminal.count(dataset.rows_written, "new row" if is_appended else "row")
+    return f"{rows}, reused" if dataset.reused else rows
 
 
 def show_graph(update: UpdateResult, title: str = "Graph") -> None:
@@ -65,6 +66,12 @@ def show_graph(update: UpdateResult, title: str = "Graph") -> None:
             label += terminal.plain(f"\n  {reads} {', '.join(others)}", "dim")
         placed[name] = (depth + 1, parent.add(label))
     terminal.show(Padding.indent(top, 2))
+    if any(dataset.reused for dataset in update.datasets.values()):
+        terminal.say(
+            "A reused table was left as it is: its query, rules and input are unchanged.",
+            "dim",
+            "  ",
+        )
 
 
 def show_quality(

@@ -16,11 +16,12 @@ from pyspark.sql.connect.session import SparkSession
 from pyspark.sql.types import StructType
 
 from dltlab.catalog.names import backticked
+from dltlab.catalog.tables import delta_version
 from dltlab.errors import SourceError
 from dltlab.pipeline.capture import key_ranges
 from dltlab.pipeline.capture.changes import OPERATION, SEQUENCE, Operation, Replay, as_changes
 from dltlab.pipeline.capture.columns import END, START
-from dltlab.pipeline.capture.merge import Merged, delta_version, merge
+from dltlab.pipeline.capture.merge import Merged, merge
 from dltlab.pipeline.definitions import FeedCapture
 from dltlab.pipeline.evaluation import EvaluatedFlow
 from dltlab.pipeline.events import Counted, Event, Notice

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from uuid import uuid4
 
 from pyspark.sql import DataFrame, Observation
 from pyspark.sql import functions as F
 
 from dltlab.catalog.names import backticked
+from dltlab.catalog.tables import delta_version
 from dltlab.pipeline.capture.columns import comparable
 
 # On each computed row: whether the target should hold it, or should not.
@@ -19,12 +19,6 @@ PRESENT = "__present"
 class Merged:
     upserted: int = 0
     deleted: int = 0
-
-
-def delta_version(path: str | Path) -> int:
-    """-1 where there is no table yet."""
-    commits = (Path(path) / "_delta_log").glob("[0-9]*.json")
-    return max((int(commit.name.split(".")[0]) for commit in commits), default=-1)
 
 
 def merge(rows: DataFrame, path: str, identity: Sequence[str], within: str = "TRUE") -> Merged:

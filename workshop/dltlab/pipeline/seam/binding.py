@@ -2,15 +2,19 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from pathlib import Path
 from uuid import uuid4
 
 from pyspark.sql.connect.proto import Relation
 
 from dltlab.catalog.names import Namespace, backticked, split_name
+from dltlab.catalog.paths import StoragePath
+from dltlab.catalog.secrets import Secrets
 from dltlab.catalog.sql_tokens import Cursor, Edit, splice
 from dltlab.catalog.tables import Catalog, StoredQuery
 from dltlab.errors import SourceError, unsupported
 from dltlab.pipeline.seam import table_functions
+from dltlab.pipeline.seam.brokers import Brokers
 from dltlab.pipeline.seam.lookup import find_event_log, find_source, find_target
 from dltlab.pipeline.seam.mounts import Mounts
 from dltlab.pipeline.seam.sources import FileRead, Inline, Scope, Source, Stored, TableRead
@@ -36,6 +40,7 @@ class Binder:
     scope: Scope
     catalog: Catalog
     mounts: Mounts
+    brokers: Brokers
     namespace: Namespace
     temp_views: Mapping[str, TempView]
     custom_formats: set[str]
@@ -85,15 +90,25 @@ class Binder:
             # An operation that changes nothing, to keep this node's id and `_metadata` too.
             relation.with_columns_renamed.input.CopyFrom(self.scope.load_files(files).relation)
         elif format in FILE_FORMATS:
-            for text in source.paths:
-                self.scope.note_input(text)
-            source.paths[:] = [self.mounts.for_reading(text, format) for text in source.paths]
+            source.paths[:] = [self._readable(text, format) for text in source.paths]
             read.is_streaming &= self.scope.may_stream
             _check_reader_options(source.options)
             if read.is_streaming and format != "delta":
                 # By default Spark forgets, or never reads, files a week older than the newest.
                 source.options["maxFileAge"] = "100000d"
-        elif format not in (*_GENERATED_FORMATS, *self.custom_formats):
+        elif format == "kafka":
+            self.scope.note_files(None)
+            self.scope.note_input(self.brokers.bind_read(relation, as_stream=self.scope.may_stream))
+        elif format in (*_GENERATED_FORMATS, *self.custom_formats):
+            self.scope.note_files(None)
+            self.scope.note_input(format)
+        elif format == "eventhubs":
+            raise SourceError(
+                "EVENT_HUBS_CONNECTOR",
+                "A pipeline cannot use the `eventhubs` connector, here or on Databricks.",
+                'Read the event hub through its Kafka endpoint, with `format("kafka")`.',
+            ).about(format)
+        else:
             raise unsupported(
                 f"the `{source.format}` source",
                 "Save a sample of that data as files in a volume, and read those.",
@@ -136,6 +151,10 @@ class Binder:
             source = find_event_log(
                 table_functions.logged(reference.arguments, self.namespace), self.catalog
             )
+            self.scope.note_files(None)
+        elif reference.arguments and format == "read_kafka":
+            source = Inline(table_functions.kafka_read(reference, Secrets(self.catalog.lab)))
+            self.bind(source.relation)
         elif reference.arguments:
             files = table_functions.file_read(reference)
             if files is None:
@@ -147,8 +166,7 @@ class Binder:
         elif is_path and reference.is_target:
             source = Stored(self.mounts.for_writing(last))
         elif is_path:
-            self.scope.note_input(last)
-            source = Stored(self.mounts.for_reading(last, format), format)
+            source = Stored(self._readable(last, format), format)
         elif reference.is_target:
             name = self.namespace.qualify(reference.parts)
             source = Stored(find_target(name, self.catalog, may_create=may_create))
@@ -176,8 +194,15 @@ class Binder:
         if isinstance(source, StoredQuery):
             relation.sql.query = source.text
             return self._inlined(relation, replace(self, temp_views={}, namespace=source.namespace))
+        if isinstance(source, Stored):
+            self.scope.note_files(Path(source.path))
         self.has_stand_in |= isinstance(source, Inline) and source.is_stand_in
         return source
+
+    def _readable(self, text: str, format: str) -> str:
+        self.scope.note_input(text)
+        self.scope.note_files(self.mounts.paths.local(StoragePath.parse(text).before_glob()))
+        return self.mounts.for_reading(text, format)
 
     def _inlined(self, view: Relation, binder: "Binder") -> Inline:
         binder.depth += 1

@@ -20,9 +20,10 @@ from dltlab.catalog.paths import Paths
 from dltlab.catalog.statements import CatalogStatements
 from dltlab.catalog.tables import Catalog
 from dltlab.engine.control import Session
-from dltlab.engine.spark import CHANNEL_OPTIONS, SESSION_USER
-from dltlab.pipeline.events import Notice
+from dltlab.engine.spark import CHANNEL_OPTIONS, SESSION_SETTINGS, SESSION_USER, authorization
+from dltlab.pipeline.events import Event, Notice, Waiting
 from dltlab.pipeline.seam.binding import Binder, TempView
+from dltlab.pipeline.seam.brokers import Brokers
 from dltlab.pipeline.seam.catalog_calls import answer_call
 from dltlab.pipeline.seam.commands import Commands
 from dltlab.pipeline.seam.json_paths import sql_texts, with_json_paths
@@ -34,13 +35,18 @@ _is_direct = ContextVar("is_direct", default=False)
 
 class Seam:
     def __init__(
-        self, session: Session, paths: Paths, namespace: Namespace, emit: Callable[[Notice], None]
+        self, session: Session, paths: Paths, namespace: Namespace, emit: Callable[[Event], None]
     ) -> None:
         self._emit = emit
         self._notices: set[object] = set()
         self.catalog = Catalog(paths.lab)
         self.paths = paths
         self.mounts = Mounts(paths, self.configure, self.notify)
+        self.brokers = Brokers(paths.lab, self.setting, lambda step: emit(Waiting(message=step)))
+        # What the pipeline's configuration and its source have set, in the session as a whole.
+        self.settings: dict[str, str] = {}
+        # Then any plan may call code that we cannot see into.
+        self.has_registered_code = False
         self._scope: Scope | None = None
         self._statements = CatalogStatements(self.catalog, namespace)
         self._temp_views: dict[str, TempView] = {}
@@ -53,6 +59,8 @@ class Seam:
             lambda query: frame_of(query, self.spark).schema,
         )
         self.spark = _connect(session, _Interceptor(self._rewrite))
+        if session.is_remote:
+            self.configure(SESSION_SETTINGS)
 
     @property
     def namespace(self) -> Namespace:
@@ -103,6 +111,10 @@ class Seam:
         with self.direct():
             self.spark.conf._set_all(dict(settings), silent=False)
 
+    def setting(self, key: str) -> str | None:
+        with self.direct():
+            return self.spark.conf.get(key, None)
+
     def bind(self, frame: DataFrame) -> Inline:
         relation = relation_of(frame)
         return Inline(relation, is_stand_in=self._bind(relation))
@@ -113,6 +125,7 @@ class Seam:
             self.scope,
             self.catalog,
             self.mounts,
+            self.brokers,
             self.namespace,
             self._temp_views,
             self._custom_formats,
@@ -147,6 +160,10 @@ class Seam:
         elif isinstance(request, proto.AnalyzePlanRequest):
             self._rewrite_analysis(request)
         elif isinstance(request, proto.ConfigRequest) and request.operation.HasField("set"):
+            self.settings |= {pair.key: pair.value for pair in request.operation.set.pairs}
+            self.scope.note_settings_change()
+        elif isinstance(request, proto.ConfigRequest) and request.operation.HasField("unset"):
+            self.settings |= dict.fromkeys(request.operation.unset.keys, "unset")
             self.scope.note_settings_change()
 
     def _rewrite_execution(self, plan: proto.Plan) -> None:
@@ -160,6 +177,9 @@ class Seam:
         elif plan.command.HasField("register_data_source"):
             self._custom_formats.add(plan.command.register_data_source.name.lower())
         else:
+            self.has_registered_code |= "register" in (
+                plan.command.WhichOneof("command_type") or ""
+            )
             self._commands.rewrite(plan.command, self.scope)
 
     def _rewrite_analysis(self, request: proto.AnalyzePlanRequest) -> None:
@@ -190,7 +210,9 @@ def _connect(session: Session, interceptor: _Interceptor) -> SparkSession:
     channel = DefaultChannelBuilder(url, CHANNEL_OPTIONS)
     channel.set(channel.PARAM_USER_ID, SESSION_USER)
     channel.set(channel.PARAM_SESSION_ID, session.id)
-    channel.set(*session.address.authorization)
+    if session.address.uses_tls:
+        channel.set(channel.PARAM_USE_SSL, "true")
+    channel.set(*authorization(session.address))
     channel.add_interceptor(interceptor)
     # With this, a `getOrCreate()` in the source finds our session and starts no JVM.
     os.environ["SPARK_REMOTE"] = url
@@ -198,6 +220,9 @@ def _connect(session: Session, interceptor: _Interceptor) -> SparkSession:
     spark = SparkSession.builder.channelBuilder(channel).create()
     # By default a client waits a quarter of an hour for a dead server.
     spark.client.set_retry_policies([DefaultPolicy(max_retries=2)])
+    # The seam cannot read a compressed plan.
+    spark.client._plan_compression_threshold = -1
+    spark.client._plan_compression_algorithm = "NONE"
     # pyspark logs each error with its Java stack trace, besides raising it.
     for name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):
         logging.getLogger(name).disabled = True

@@ -69,7 +69,10 @@ class Scope(Protocol):
     def load_files(self, read: FileRead) -> Inline: ...
 
     def note_input(self, description: str) -> None:
-        """Told of each file or table from outside the pipeline."""
+        """Told of each file, table or topic from outside the pipeline."""
+
+    def note_files(self, path: Path | None) -> None:
+        """Told of all local files that are read; None for input that is not in files."""
 
     def note_settings_change(self) -> None: ...
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pyspark.sql.connect.proto import Relation
 
 from dltlab.catalog.names import Namespace, TableName
+from dltlab.catalog.secrets import Secrets
 from dltlab.catalog.sql_tokens import Cursor, Edit, SqlSyntaxError
 from dltlab.pipeline.seam.sources import FileRead
 from dltlab.pipeline.seam.sql_reads import Reference
@@ -44,13 +45,27 @@ def file_read(reference: Reference) -> FileRead | None:
     return FileRead(positional[0], options, schema, is_streaming)
 
 
+def kafka_read(reference: Reference, secrets: Secrets) -> Relation:
+    assert reference.arguments
+    positional, options = arguments(reference.arguments, secrets)
+    if positional:
+        raise SqlSyntaxError("`read_kafka` takes only `name => value`.", reference.start)
+    relation = Relation()
+    relation.read.is_streaming = reference.is_streaming
+    relation.read.data_source.format = "kafka"
+    for key, value in options.items():
+        name = "kafka.bootstrap.servers" if key == "bootstrapservers" else key
+        relation.read.data_source.options[name] = value
+    return relation
+
+
 def logged(given: Cursor, namespace: Namespace) -> str | TableName:
     """What `event_log` is given: a pipeline's id, or `TABLE(name)`."""
     sql = Cursor(given.text, given.tokens)
     return namespace.qualify(sql.parenthesised().name()) if sql.accept("TABLE") else _constant(sql)
 
 
-def arguments(sql: Cursor) -> tuple[list[str], dict[str, str]]:
+def arguments(sql: Cursor, secrets: Secrets | None = None) -> tuple[list[str], dict[str, str]]:
     """A call's constants: those given by position, and by name or in a `map`."""
     positional: list[str] = []
     named: dict[str, str] = {}
@@ -64,21 +79,28 @@ def arguments(sql: Cursor) -> tuple[list[str], dict[str, str]]:
         elif any(token.word == "=>" for token in argument.tokens):
             key = ".".join(argument.name()).lower()
             argument.expect("=>")
-            named[key] = _constant(argument)
+            named[key] = _constant(argument, secrets)
         else:
-            positional.append(_constant(argument))
+            positional.append(_constant(argument, secrets))
     return positional, named
 
 
-def _constant(sql: Cursor) -> str:
-    if sql.peek().kind == "number" or sql.sees("TRUE", "FALSE"):
-        value = sql.next().value.lower()
-    else:
-        value = sql.string()
-        while sql.accept("| |"):
+def _constant(sql: Cursor, secrets: Secrets | None = None) -> str:
+    value = ""
+    while True:
+        if sql.peek().kind == "number" or sql.sees("TRUE", "FALSE"):
+            value += sql.next().value.lower()
+        elif sql.accept("CONCAT"):
+            value += "".join(_constant(part, secrets) for part in sql.parenthesised().split())
+        elif secrets and sql.accept("SECRET"):
+            names = sql.parenthesised()
+            scope, _, key = names.string(), names.expect(","), names.string()
+            value += secrets.get(scope, key)
+        else:
             value += sql.string()
-    sql.expect_end()
-    return value
+        if not sql.accept("| |"):
+            sql.expect_end()
+            return value
 
 
 def with_metadata_column(relation: Relation) -> Relation:

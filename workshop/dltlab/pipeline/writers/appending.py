@@ -11,7 +11,7 @@ from pyspark.sql.streaming.query import StreamingQuery
 from dltlab.errors import unsupported
 from dltlab.pipeline.definitions import Dataset
 from dltlab.pipeline.evaluation import EvaluatedFlow
-from dltlab.pipeline.events import Event
+from dltlab.pipeline.events import Counted, Event
 from dltlab.pipeline.expectations import Rules
 from dltlab.pipeline.flow_state import FlowState
 
@@ -104,20 +104,20 @@ class Appender:
         # A failed flow has no metrics, beyond those of the batches that it did commit.
         if not own and not is_complete:
             return
-        self._report(own[-1:] if overwrites else own)
+        self._report(own[-1:] if overwrites else own, is_total=overwrites and bool(own))
         for view, bound in self.evaluated.judged_views.items():
             if bound.is_streaming:
                 rules, key = Rules(view), str(view.name)
                 seen = [rules.named(batch[key]) for batch in batches if key in batch]
                 self.emit(rules.counted(seen, view.name.name, reader=self.dataset.name))
 
-    def _report(self, measured: list[dict[str, Any]]) -> None:
-        counted = Rules(self.dataset).counted(measured, self.evaluated.flow.name)
+    def _report(self, measured: list[dict[str, Any]], *, is_total: bool = False) -> None:
+        counted = Rules(self.dataset).counted(measured, self.evaluated.flow.name, is_total=is_total)
         is_plain = self.destination.counts_rows
         self.emit(counted if is_plain else counted.model_copy(update={"written": None}))
 
 
-def check_batch_views(evaluated: EvaluatedFlow, emit: Callable[[Event], None]) -> None:
+def check_batch_views(evaluated: EvaluatedFlow, emit: Callable[[Counted], None]) -> None:
     """In a pass of their own: under a sort or a limit, counts taken on the way are wrong."""
     for view, bound in evaluated.judged_views.items():
         if bound.is_streaming:
@@ -125,7 +125,7 @@ def check_batch_views(evaluated: EvaluatedFlow, emit: Callable[[Event], None]) -
         rules, observation = Rules(view), Observation()
         judged = rules.enforce(bound.frame, bound.schema.names, observation)
         judged.write.format("noop").save(mode="overwrite")
-        emit(rules.counted([observation.get], view.name.name, reader=evaluated.flow.target))
+        emit(rules.counted([observation.get], view.name.name, evaluated.flow.target, is_total=True))
 
 
 def _needs_complete_mode(error: AnalysisException) -> bool:

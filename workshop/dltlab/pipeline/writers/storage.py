@@ -1,16 +1,19 @@
 """Creates a planned table in Delta, keeps its definition current, and enters it in the catalog."""
 
 import os
+import time
 from collections.abc import Mapping
 
 from pyspark.sql.types import StructType
 
 from dltlab.catalog.names import backticked, sql_string
 from dltlab.catalog.paths import StoragePath
-from dltlab.catalog.tables import Shape, Table
+from dltlab.catalog.tables import Shape, Table, delta_version
 from dltlab.errors import SourceError
+from dltlab.pipeline.flow_state import FlowState
 from dltlab.pipeline.seam.session import Seam
 
+_VACUUM_SECONDS = 7 * 86400
 # File tuning that only Databricks' Delta knows. It changes no result.
 _DATABRICKS_ONLY = ("delta.autooptimize", "delta.targetfilesize", "delta.tunefilesizes")
 
@@ -68,6 +71,16 @@ class Storage:
             link.parent.mkdir(parents=True, exist_ok=True)
             link.unlink(missing_ok=True)
             link.symlink_to(os.path.relpath(catalog.data_folder(table), link.parent))
+
+    def vacuum_now_and_then(self, table: Table, state: FlowState) -> None:
+        """Removes the files that were replaced over a week ago, as Databricks' maintenance does."""
+        last = state.recall("vacuum")
+        is_due = last is not None and time.time() - float(last) > _VACUUM_SECONDS
+        for path in (self.path(table), state.folder / "changes") if is_due else ():
+            if delta_version(path) > 0:
+                self._spark.sql(f"VACUUM delta.{backticked(path)}")
+        if is_due or last is None:
+            state.remember("vacuum", str(time.time()))
 
     def _identifier(self, table: Table) -> str:
         return f"delta.{backticked(self.path(table))}"

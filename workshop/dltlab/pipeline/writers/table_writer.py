@@ -4,15 +4,25 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from pyspark.sql import Observation
+from pyspark.sql import functions as F
 
 from dltlab.catalog.names import TableName, split_name
-from dltlab.catalog.tables import Kind, Owner, Shape, Table, new_folder, sink_entry_name
+from dltlab.catalog.tables import (
+    Kind,
+    Owner,
+    Shape,
+    Table,
+    delta_version,
+    new_folder,
+    sink_entry_name,
+)
+from dltlab.pipeline import reuse
 from dltlab.pipeline.capture.feed import ChangeFeed
 from dltlab.pipeline.capture.snapshots import Snapshots
 from dltlab.pipeline.definitions import FeedCapture, SnapshotCapture
 from dltlab.pipeline.diagnosis import diagnosed
 from dltlab.pipeline.evaluation import EvaluatedFlow, Evaluator, settings_applied
-from dltlab.pipeline.events import Event
+from dltlab.pipeline.events import Counted, Event
 from dltlab.pipeline.expectations import Rules
 from dltlab.pipeline.flow_state import FlowState
 from dltlab.pipeline.planning import TablePlan
@@ -21,19 +31,30 @@ from dltlab.pipeline.seam.session import Seam
 from dltlab.pipeline.writers.appending import Appender, Destination, check_batch_views
 from dltlab.pipeline.writers.storage import Storage
 
+# A materialized view then starts a new folder, which is cheaper than a VACUUM.
+_VERSIONS_KEPT = 20
+
 
 @dataclass
 class TableWriter:
     seam: Seam
     owner: Owner
     source_version: str
-    emit: Callable[[Event], None]
 
-    def write(self, plan: TablePlan, inputs: Sequence[TableName], evaluator: Evaluator) -> None:
+    def write(
+        self,
+        plan: TablePlan,
+        inputs: Sequence[TableName],
+        evaluator: Evaluator,
+        emit: Callable[[Event], None],
+        *,
+        keeps_folder: bool,
+    ) -> None:
+        """`keeps_folder` is for a table that others are following, or reading meanwhile."""
         with diagnosed(plan.dataset.span), self.seam.direct():
-            table = self._entry(plan, inputs)
+            table = self._entry(plan, inputs, keeps_folder)
             if plan.kind == Kind.MATERIALIZED_VIEW:
-                self._replace_rows(plan, table)
+                self._replace_rows(plan, table, emit)
                 return
             self._set_up(plan, table)
             state = FlowState(self.seam.catalog, table)
@@ -42,21 +63,26 @@ class TableWriter:
             path = Storage(self.seam).path(table)
             if isinstance(capture, SnapshotCapture):
                 for evaluated in plan.flows:
-                    Snapshots(self.seam, plan, path, state, self.emit).take(evaluated, evaluator)
+                    Snapshots(self.seam, plan, path, state, emit).take(evaluated, evaluator)
             elif isinstance(capture, FeedCapture):
-                feed = ChangeFeed(self.seam.spark, plan, path, state, self.emit)
+                feed = ChangeFeed(self.seam.spark, plan, path, state, emit)
                 for evaluated in plan.flows:
-                    self._append(plan, evaluated, feed.destination(evaluated), state)
+                    self._append(plan, evaluated, feed.destination(evaluated), state, emit)
                 feed.apply()
             else:
                 for evaluated in plan.flows:
-                    self._append(plan, evaluated, self._destination(plan, path), state)
+                    self._append(plan, evaluated, self._destination(plan, path), state, emit)
 
-    def _entry(self, plan: TablePlan, inputs: Sequence[TableName]) -> Table:
+            if plan.kind != Kind.SINK:
+                Storage(self.seam).vacuum_now_and_then(table, state)
+
+    def _entry(self, plan: TablePlan, inputs: Sequence[TableName], keeps_folder: bool) -> Table:
         dataset, current = plan.dataset, plan.current
         is_view = plan.kind == Kind.MATERIALIZED_VIEW
-        if current and is_view and current.shape != plan.shape:
-            current = None  # built beside the old table, and swapped in when whole
+        if current and is_view:
+            versions = delta_version(self.seam.catalog.data_folder(current))
+            if current.shape != plan.shape or (versions >= _VERSIONS_KEPT and not keeps_folder):
+                current = None  # built beside the old table, and swapped in when whole
         earlier = current.source_versions if current and not is_view else ()
         return Table(
             name=sink_entry_name(dataset.name) if plan.kind == Kind.SINK else dataset.name,
@@ -70,15 +96,16 @@ class TableWriter:
             source_versions=tuple(dict.fromkeys([*earlier, self.source_version])),
         )
 
-    def _replace_rows(self, plan: TablePlan, table: Table) -> None:
+    def _replace_rows(self, plan: TablePlan, table: Table, emit: Callable[[Event], None]) -> None:
         storage, [evaluated] = Storage(self.seam), plan.flows
         rules, observation = Rules(plan.dataset), Observation()
+        counts: list[Counted] = []
         is_new = plan.current is None or plan.current.folder != table.folder
         # A plain write can create a table, but not with a comment, properties or constraints.
         if is_new and plan.shape != Shape(partition_columns=plan.shape.partition_columns):
             storage.create(table, plan.schema)
         with diagnosed(evaluated.flow.span), settings_applied(self.seam, evaluated.settings):
-            check_batch_views(evaluated, self.emit)
+            check_batch_views(evaluated, counts.append)
             rows = rules.enforce(evaluated.result.frame, evaluated.result.schema.names, observation)
             rows.write.format("delta").partitionBy(list(plan.shape.partition_columns)).save(
                 storage.path(table),
@@ -87,7 +114,11 @@ class TableWriter:
                 partitionOverwriteMode="static",
             )
         storage.publish(table, plan.dataset.path)
-        self.emit(rules.counted([observation.get], evaluated.flow.name))
+        counts.append(rules.counted([observation.get], evaluated.flow.name, is_total=True))
+        if evaluated.fingerprint:
+            reuse.remember(self.seam.catalog, table, evaluated.fingerprint, plan.schema, counts)
+        for counted in counts:
+            emit(counted)
 
     def _set_up(self, plan: TablePlan, table: Table) -> None:
         storage = Storage(self.seam)
@@ -103,6 +134,15 @@ class TableWriter:
         if plan.kind != Kind.SINK:
             return Destination({"path": path}, may_overwrite=len(plan.flows) == 1)
         options = {key.lower(): value for key, value in plan.dataset.sink_options.items()}
+        if plan.dataset.sink_format == "kafka":
+            route = self.seam.brokers.route(options)
+            topic = F.concat(F.lit(route.prefix), F.lower("topic"))
+            names_topics = route.prefix and "topic" not in options
+            return Destination(
+                route.options,
+                "kafka",
+                convert=lambda rows: rows.withColumn("topic", topic) if names_topics else rows,
+            )
         if table_name := options.pop("tablename", None):
             name = plan.dataset.name.namespace.qualify(split_name(table_name))
             self.seam.catalog.create_namespace(plan.dataset.name.namespace)
@@ -112,11 +152,16 @@ class TableWriter:
         return Destination(options)
 
     def _append(
-        self, plan: TablePlan, evaluated: EvaluatedFlow, destination: Destination, state: FlowState
+        self,
+        plan: TablePlan,
+        evaluated: EvaluatedFlow,
+        destination: Destination,
+        state: FlowState,
+        emit: Callable[[Event], None],
     ) -> None:
         with (
             diagnosed(evaluated.flow.span),
             plan.memory.noticing_changes(),
             settings_applied(self.seam, evaluated.settings),
         ):
-            Appender(plan.dataset, evaluated, destination, state, self.emit).run()
+            Appender(plan.dataset, evaluated, destination, state, emit).run()

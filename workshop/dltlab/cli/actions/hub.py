@@ -1,0 +1,99 @@
+"""`hub start`, `hub status`, `hub stop` and `hub send`."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from dltlab.catalog.hub import LARGEST_EVENT_BYTES, Hub, topic_of, topic_prefix
+from dltlab.catalog.secrets import Redactor
+from dltlab.cli import terminal
+from dltlab.cli.actions.context import find_lab, open_lab
+from dltlab.cli.actions.setup import ensure_java
+from dltlab.cli.views.rows import show_rows
+from dltlab.errors import DltlabError, Location
+from dltlab.text import read_text
+
+_LARGEST_FILE_BYTES = 500 * 2**20
+
+
+def start(as_json: bool) -> None:
+    terminal.use_json(as_json)
+    hub = Hub(open_lab())
+    ensure_java()
+    with terminal.spinner("") as waiting:
+        hub.engine.start(waiting)
+    status("dltlab", as_json)
+
+
+def status(namespace: str, as_json: bool) -> None:
+    terminal.use_json(as_json)
+    hub = Hub(open_lab())
+    state = hub.engine.status()
+    address = state.address if state and state.phase == "ready" else None
+    counts = hub.event_counts(address) if address else {}
+    if state and state.problem:
+        terminal.say(f"The hub failed to start. {state.problem.message} {state.problem.hint}")
+    elif address:
+        terminal.say(f"The hub is running at {address.endpoint}.")
+    else:
+        terminal.say("The hub is not running. It starts when needed, with the events that it had.")
+    topics = [[*topic.split(".", 1), count] for topic, count in counts.items() if "." in topic]
+    if topics:
+        show_rows(["namespace", "topic", "events"], topics)
+    # Not a secret, even once it has been stored as one: it opens nothing.
+    connection = hub.connection_string(topic_prefix(namespace).rstrip("."))
+    terminal.say(f"A connection string for the namespace `{namespace}`:")
+    terminal.out.print(connection, soft_wrap=True)
+    terminal.redactor = Redactor()
+    terminal.emit_json(
+        {
+            "running": address is not None,
+            "pid": state.server.pid if state and state.server else None,
+        }
+        | {"port": address and address.port, "connection_string": connection}
+        | {
+            "topics": [
+                dict(zip(("namespace", "topic", "events"), row, strict=True)) for row in topics
+            ]
+        }
+    )
+
+
+def stop() -> None:
+    hub = Hub(find_lab())
+    was_running = hub.is_used and hub.engine.stop()
+    terminal.say(
+        "Stopped the hub. Its events are kept." if was_running else "The hub was not running."
+    )
+
+
+def send(namespace: str, topic: str, file: Path | None, rate: float | None, as_json: bool) -> None:
+    terminal.use_json(as_json)
+    name = topic_of(namespace, topic)
+    events: Iterable[bytes]
+    if file is None or str(file) == "-":
+        events = _events(
+            (line.decode("utf-8-sig", "replace") for line in sys.stdin.buffer), "standard input"
+        )
+    else:  # checked whole first, so that a bad file sends nothing
+        events = list(_events(read_text(file, _LARGEST_FILE_BYTES).split("\n"), str(file)))
+    hub = Hub(open_lab())
+    ensure_java()
+    with terminal.spinner("Sending") as waiting:
+        sent = hub.send(name, events, lambda step: waiting(step or "Sending"), rate)
+    terminal.say(
+        f"The hub acknowledged {terminal.count(sent, 'event')} in `{namespace}`, `{topic}`."
+    )
+    terminal.emit_json({"namespace": namespace, "topic": topic, "sent": sent})
+
+
+def _events(lines: Iterable[str], origin: str) -> Iterator[bytes]:
+    for number, line in enumerate(lines, start=1):
+        event = line.rstrip("\r\n").encode()
+        if len(event) > LARGEST_EVENT_BYTES:
+            message = f"This event is over {LARGEST_EVENT_BYTES:,} bytes, which Event Hubs refuses."
+            raise DltlabError(
+                "EVENT_TOO_LARGE", message, "Each line is one event.", Location(origin, number)
+            )
+        if event.strip():
+            yield event

@@ -1,0 +1,60 @@
+"""When a table runs again: in a continuous update, and after a failure in Production mode."""
+
+import re
+from collections import Counter
+
+from dltlab.catalog.names import TableName
+from dltlab.catalog.tables import Kind
+from dltlab.errors import SourceError
+from dltlab.pipeline.graph import Graph
+
+INTERVAL = "pipelines.trigger.interval"
+_UNIT_SECONDS = {"millisecond": 0.001, "second": 1, "minute": 60, "hour": 3600, "day": 86400}
+_FIRST_RETRY_SECONDS, _LONGEST_RETRY_SECONDS = 5, 60
+
+
+class Pacing:
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
+        self._pipeline = graph.registry.pipeline
+        self._failures: Counter[TableName] = Counter()
+
+    def interval(self, name: TableName) -> float:
+        """From one start to the next. The defaults are shorter than Databricks', for a class."""
+        dataset = self._graph.registry.datasets[name]
+        settings = {**self._pipeline.configuration, **dataset.properties, **dataset.spark_conf}
+        if INTERVAL in settings:
+            return _seconds(settings[INTERVAL])
+        if self._graph.kinds.get(name) in (Kind.STREAMING_TABLE, Kind.SINK):
+            return 1
+        return 60 if self.reads_outside(name) else 5
+
+    def reads_outside(self, name: TableName) -> bool:
+        """Whether it can have new input although no table of the pipeline has changed."""
+        graph = self._graph
+        is_told = any(graph.lineage.outside[each] for each in {name, *graph.views_under(name)})
+        return is_told or not graph.upstream_tables(name)
+
+    def retry_delay(self, name: TableName) -> float | None:
+        """Call it at each failure. None if the table is not tried again."""
+        self._failures[name] += 1
+        allowed = self._pipeline.limit("pipelines.maxFlowRetryAttempts", 2)
+        if self._pipeline.continuous:  # Databricks restarts such an update without end
+            restarts = self._pipeline.limit("pipelines.numUpdateRetryAttempts", float("inf"))
+            allowed += restarts * (allowed + 1)
+        if self._pipeline.development or self._failures[name] > allowed:
+            return None
+        return float(
+            min(_FIRST_RETRY_SECONDS * 2 ** (self._failures[name] - 1), _LONGEST_RETRY_SECONDS)
+        )
+
+    def note_success(self, name: TableName) -> None:
+        del self._failures[name]
+
+
+def _seconds(text: str) -> float:
+    found = re.fullmatch(r"\s*(\d+) *([a-z]+?)s?\s*", text.lower())
+    if not found or found[2] not in _UNIT_SECONDS:
+        message = f"`{INTERVAL}` is `{text}`, which is not a length of time."
+        raise SourceError("INVALID_SETTINGS", message, "Write it like `10 seconds` or `1 hour`.")
+    return int(found[1]) * _UNIT_SECONDS[found[2]]

@@ -1,0 +1,68 @@
+"""Runs a small pipeline while a lesson is being read, so that the first real one is quick."""
+
+import os
+import tempfile
+from pathlib import Path
+
+from dltlab.atomic import replace_file
+from dltlab.catalog.lab import Lab
+from dltlab.engine.control import Engine
+from dltlab.pipeline.discovery import Choices, find_pipeline
+from dltlab.pipeline.events import Event
+from dltlab.runner.launching import ensure_fork_server
+from dltlab.runner.runner import Runner
+
+_SOURCE = """
+import dlt
+from pyspark.sql import functions as F
+
+@dlt.table(comment="a")
+def a():
+    return spark.read.csv("/Volumes/w/w/w/rows.csv", header=True, inferSchema=True)
+
+@dlt.table(comment="b")
+@dlt.expect("warn", "name <> 'x'")
+@dlt.expect_or_drop("drop", "n > 0")
+@dlt.expect_or_fail("fail", "name IS NOT NULL")
+def b():
+    return dlt.read("a")
+
+@dlt.table(comment="c")
+def c():
+    return dlt.read("b").groupBy("name").agg(F.sum("n").alias("n")).sort("n").limit(10)
+"""
+
+
+class _Wanted(BaseException):
+    """Somebody has real work for the engine."""
+
+
+def warm_up() -> None:
+    engine = Engine.warm()
+    engine.start(lambda _: None)
+    ensure_fork_server()
+
+    def give_way(_: Event) -> None:
+        if any(holder.pid != os.getpid() for holder in engine.folder.lease_holders().values()):
+            raise _Wanted
+
+    try:
+        (engine.folder.scratch / "warmed").touch(exist_ok=False)
+        with tempfile.TemporaryDirectory(dir=engine.folder.scratch) as folder:
+            lab = Lab(Path(folder).resolve()).create()
+            rows = "".join(f"name{number % 99},{number}\n" for number in range(50_000))
+            replace_file(lab.volumes / "w/w/w/rows.csv", f"name,n\n{rows}")
+            replace_file(lab.root / "source.py", _SOURCE)
+            runner, pipeline = (
+                Runner(lab, on_event=give_way),
+                find_pipeline([lab.root / "source.py"], Choices()),
+            )
+            for _ in range(2):
+                runner.update(pipeline, full_refresh=True)
+            runner.preview(pipeline, "c")
+    except (FileExistsError, _Wanted):
+        pass
+
+
+if __name__ == "__main__":
+    warm_up()
