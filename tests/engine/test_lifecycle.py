@@ -33,7 +33,7 @@ def test_it_starts_amid_leftovers_and_admits_only_its_user(project, engine):
         @dlt.table
         def t():
             python = F.udf(lambda: __import__("sys").prefix)() == sys.prefix
-            return spark.sql("SELECT '${spark.sql.ansi.enabled}' AS ansi").withColumn("ours", python)
+            return spark.range(1).select(F.lit(spark.conf.get("spark.sql.ansi.enabled")).alias("ansi")).withColumn("ours", python)
         """)
     closed = "127.0.0.1:9"
     leftovers = dict.fromkeys(("SPARK_HOME", "PYSPARK_PYTHON", "HADOOP_CONF_DIR"), "/nowhere") | {

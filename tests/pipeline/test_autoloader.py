@@ -75,12 +75,12 @@ CASES = {
         {},
         {"1.json": '{"b": {"x": 1}, "a": 1}\n\n{"a": 0, "A": 5}\n'},
         {"2.json": '[{"a": 2, "c": [true]}, {"a": 3}]'},
-        ["A", "b", RESCUED, "c"],
+        ["a", "b", RESCUED, "c"],
         [
-            (None, None, {"a": 2}, "[true]"),
-            (None, None, {"a": 3}, None),
-            (None, '{"x":1}', {"a": 1}, None),
-            ("5", None, {"a": 0}, None),
+            ("0", None, {"A": 5}, None),
+            ("1", '{"x":1}', None, None),
+            ("2", None, None, "[true]"),
+            ("3", None, None, None),
         ],
     ),
     "json_typed": (

@@ -86,7 +86,7 @@ def lenient():
 
 @dlt.table
 def strict():
-    return spark.sql("SELECT '${{spark.sql.ansi.enabled}}' AS ansi, '${{my.setting}}' AS mine")
+    return spark.sql("SELECT :ansi AS ansi, '${{my.setting}}' AS mine", {{"ansi": spark.conf.get("spark.sql.ansi.enabled")}})
 
 @dlt.table(
     schema="id INT NOT NULL, note STRING COMMENT 'a, b', twice INT GENERATED ALWAYS AS (id * 2), "
@@ -101,7 +101,7 @@ def odd_names():
 
 @dlt.table(temporary=True)
 def hidden():
-    return dlt.read("other.odd")
+    return dlt.read("other.odd").toDF("name")
 
 @dlt.table
 def from_files():

@@ -80,7 +80,7 @@ def bundle(project):
               clusters: [{policy_id: "${var.policy}"}]
               event_log: {name: log}
               libraries: [{glob: {include: ../src/**}}]
-              configuration: {where: "${var.region}/x", code: "${workspace.file_path}/src"}
+              configuration: {where: "${var.region}/x", code: "${workspace.file_path}/src", user: "${workspace.current_user.id}"}
         """,
     )
     return lambda **choices: find_pipeline([project.folder], Choices(**choices))
@@ -89,7 +89,7 @@ def bundle(project):
 def test_a_bundle_with_its_default_target(project, bundle):
     pipeline = bundle()
     assert (str(pipeline.namespace), pipeline.development) == ("dev_catalog.sales_dev", True)
-    assert pipeline.configuration == {"where": "eu/x", "code": f"{project.folder}/src"}
+    assert pipeline.configuration == {"where": "eu/x", "code": f"{project.folder}/src", "user": "0"}
     assert pipeline.sources == (project.folder / "src/a.py",)
     assert str(pipeline.event_log) == "dev_catalog.sales_dev.log"
 

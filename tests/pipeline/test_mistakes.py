@@ -101,7 +101,8 @@ CASES = {
         @dlt.view
         def nest(): return dlt.read("hen")
         @dlt.table
-        def hen(): return dlt.read("egg")  # here
+        def hen():
+            return dlt.read("egg")  # here
         """,
         "CYCLE",
         "`egg` reads `nest` reads `hen` reads `egg`",

@@ -55,6 +55,11 @@ def from_right():
 def history():
     return spark.range(100, 102).select(F.col("id").cast("int"), F.lit("old").alias("era"))
 
+@dlt.table(schema="ID INT, kind VARCHAR(9), twice INT GENERATED ALWAYS AS (ID * 2), n BIGINT GENERATED ALWAYS AS IDENTITY")
+@dlt.expect("odd", "id % 2 = 1")
+def declared():
+    return dlt.read_stream("bronze").select("kind", "id")
+
 dlt.create_sink("archive", "delta", {{"tableName": "main.default.archive"}})
 
 @dlt.append_flow(target="archive")
@@ -90,6 +95,7 @@ def updates(shared_project):
         ("bronze", [2, 1, 0]),
         ("with_static", [1, 1, 0]),
         ("merged", [4, 1, 0]),
+        ("declared", [2, 1, 0]),
         ("archive", [2, 1, 0]),
     ],
 )

@@ -61,10 +61,10 @@ class Hub:
             sender = _Sender(self.engine, session.address, topic)
             started = time.monotonic()
             try:
-                for number, event in enumerate(events):
+                for number, event in enumerate(events, start=1):
+                    sender.send(event)
                     if per_second:
                         time.sleep(max(0, started + number / per_second - time.monotonic()))
-                    sender.send(event)
             finally:
                 sender.finish()
             return sender.acknowledged

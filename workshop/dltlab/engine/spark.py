@@ -25,6 +25,8 @@ SESSION_SETTINGS = {
     # Databricks' defaults.
     "spark.sql.sources.default": "delta",
     "spark.sql.session.timeZone": "UTC",
+    # Delta 4.4 wraps the parser, and loses the arguments of `spark.sql` unless this is on.
+    "spark.sql.legacy.parameterSubstitution.constantsOnly": "true",
     # Spark 4.2.0 hangs on a Python UDF over a Parquet scan when this is on.
     "spark.sql.execution.arrow.pythonUDF.columnarInput.enabled": "false",
     # A stream's counts are read from its progress when it ends, so none may be forgotten.

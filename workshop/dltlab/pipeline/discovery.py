@@ -13,6 +13,7 @@ from dltlab.pipeline.sources.bundles import BUNDLE_FILES, Bundle
 from dltlab.pipeline.sources.scanning import SOURCE_SUFFIXES, declaring_files, files_in
 
 _LARGEST_SETTINGS_BYTES = 100_000
+_NAMES_SHOWN = 5
 
 
 @dataclass(frozen=True)
@@ -126,6 +127,7 @@ def _source_files(source: Path, tell: Callable[[str], None]) -> list[Path]:
         hint = "Code that stands only in a Markdown page has to be saved as a .py or .sql file."
         raise DltlabError("NOT_PIPELINE_SOURCE", f"No file in {source} declares a dataset.", hint)
     tell(f"Taking {quoted(file.relative_to(folder) for file in taken)}.")
-    if left := len(candidates) - len(taken):
-        tell(f"Leaving {left} more, which declare no dataset or are imported by these.")
+    if left := [file.name for file in candidates if file not in taken]:
+        more = f" and {len(left) - _NAMES_SHOWN} more" if len(left) > _NAMES_SHOWN else ""
+        tell(f"Declaring nothing, or imported by those: {quoted(left[:_NAMES_SHOWN])}{more}.")
     return taken

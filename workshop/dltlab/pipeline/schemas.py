@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from pyspark.sql import Column
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 from pyspark.sql.connect.session import SparkSession
@@ -13,7 +13,7 @@ from dltlab.catalog.sql_tokens import Cursor
 from dltlab.errors import SourceError, did_you_mean, quoted, unsupported
 
 _FORBIDDEN_IN_NAMES = " ,;{}()\n\t="
-_KEY_CONSTRAINTS = ("CONSTRAINT", "PRIMARY KEY", "FOREIGN KEY", "REFERENCES")
+KEY_CONSTRAINTS = ("CONSTRAINT", "PRIMARY KEY", "FOREIGN KEY", "REFERENCES")
 
 
 class TypeConflict(Exception):
@@ -71,20 +71,29 @@ def merged(first: T.StructType, second: T.StructType) -> T.StructType:
     return result
 
 
+def conformed(rows: DataFrame, schema: T.StructType) -> DataFrame:
+    """With the table's spelling and types.
+
+    Where Delta has to adapt a stream's rows itself it plans them anew, and their counts are lost.
+    """
+    given = {name.lower() for name in rows.columns}
+    return rows.to(T.StructType([field for field in schema if field.name.lower() in given]))
+
+
 def declare(schema: str | T.StructType, spark: SparkSession) -> Declared:
     if isinstance(schema, T.StructType):
         return Declared(schema.toDDL(), merged(schema, T.StructType()))
     columns, plain = [], []
     for definition in Cursor(schema).split():
         # Keys are informational on Databricks too.
-        if definition.sees(*_KEY_CONSTRAINTS):
+        if definition.sees(*KEY_CONSTRAINTS):
             continue
         name = backticked(definition.name()[0])
         definition.accept(":")
         data_type = definition.until(
-            "NOT NULL", "GENERATED", "DEFAULT", "COMMENT", "MASK", *_KEY_CONSTRAINTS
+            "NOT NULL", "GENERATED", "DEFAULT", "COMMENT", "MASK", *KEY_CONSTRAINTS
         ).rest()
-        clauses = definition.until("MASK", *_KEY_CONSTRAINTS).rest()
+        clauses = definition.until("MASK", *KEY_CONSTRAINTS).rest()
         definition.until("MASK")
         if not definition.at_end:
             raise unsupported("column masks")

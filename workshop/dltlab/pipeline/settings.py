@@ -198,7 +198,7 @@ def _matching_files(pattern: str, file: Path) -> list[Path]:
         and not any(part.startswith(".") for part in path.relative_to(base).parts)
     ]
     if not files:
-        hint = "A glob is a file, or a folder followed by `/**`."
+        hint = f"That is {base}. A glob is a file, or a folder and `/**`, from this file's folder."
         raise _invalid(file, f"No source file matches `{pattern}`.", pattern, hint)
     return files
 

@@ -92,6 +92,10 @@ def _root_cause(text: str) -> str:
 def _first_statement(text: str) -> str:
     text = re.split(r" ?SQLSTATE|\n\s*\n|\n\tat |;\n|; line \d+ pos|\n== ", text, maxsplit=1)[0]
     text = re.sub(r"^\([\w.$]+\) ", "", text.strip())
+    # A table is known to Spark by its folder.
+    text = re.sub(
+        r"(?:`?spark_catalog`?\.)?`?delta`?\.`[^`]*/([^/`]*)-[0-9a-f]{10}`", r"`\1`", text
+    )
     return text if len(text) <= _LONGEST_MESSAGE else text[:_LONGEST_MESSAGE] + " ..."
 
 

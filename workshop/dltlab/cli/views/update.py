@@ -60,10 +60,12 @@ def show_graph(update: UpdateResult, title: str = "Graph") -> None:
             parent = sources[source] = sources.get(source) or top.add(terminal.plain(source, "dim"))
         kind = f"private {info.kind}" if info.private else info.kind
         label = MARKS[dataset.status] + " " + terminal.plain(names[name], "bold")
-        label = Text.assemble(label, ("  " + kind, "dim"), ("  " + outcome_of(dataset)).rstrip())
+        details = Text.assemble(("  " + kind, "dim"), ("  " + outcome_of(dataset)).rstrip())
+        fits = 6 + 4 * depth + len(label) + len(details) <= terminal.out.width
+        label = Text.assemble(label, "" if fits else "\n", details)
         if others:
             reads = "reads" if parent is top else "also reads"
-            label += terminal.plain(f"\n  {reads} {', '.join(others)}", "dim")
+            label += terminal.plain(f"\n  {reads} " + ",\n    ".join(others), "dim")
         placed[name] = (depth + 1, parent.add(label))
     terminal.show(Padding.indent(top, 2))
     if any(dataset.reused for dataset in update.datasets.values()):

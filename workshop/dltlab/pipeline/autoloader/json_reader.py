@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from pyspark.sql import Column
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
@@ -15,6 +15,7 @@ from dltlab.pipeline.autoloader.reading import (
     variant_map,
     widened,
 )
+from dltlab.pipeline.schemas import column
 
 _OBJECT = "map<string, variant>"
 
@@ -37,7 +38,8 @@ class JsonReader:
         try:
             session.conf.set("spark.sql.caseSensitive", "true")
             reader = session.read.options(**options.for_spark)
-            schema = widened([reader.json([literal_path(file) for file in files]).schema])
+            sample = reader.json([literal_path(file) for file in files])
+            schema = _with_commonest_spellings(sample)
         finally:
             session.client.release_session()
             session.client._closed = True
@@ -75,6 +77,17 @@ class JsonReader:
             values[self._corrupt_column] = F.when(raw.isNull(), F.col("__record"))
         leftovers = _object_leftovers(raw, typed, schema)
         return Parsed(rows, values, leftovers, _has_new_keys(raw, schema), F.lit(False))
+
+
+def _with_commonest_spellings(sample: DataFrame) -> T.StructType:
+    """Of keys that differ only in case, one becomes the column and the others are rescued."""
+    lowered = [name.lower() for name in sample.columns]
+    rivals = [name for name in sample.columns if lowered.count(name.lower()) > 1]
+    uses = sample.select(*(F.count(column(name)) for name in rivals)).collect()[0] if rivals else ()
+    count = dict(zip(rivals, uses, strict=True))
+    ranked = sorted(sample.schema, key=lambda field: -count.get(field.name, 0))
+    chosen = {field.name for field in widened([T.StructType(ranked)])}
+    return T.StructType([field for field in sample.schema if field.name in chosen])
 
 
 def _object_leftovers(raw: Column, typed: Column, schema: T.StructType) -> Column:

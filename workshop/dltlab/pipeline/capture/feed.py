@@ -28,7 +28,7 @@ from dltlab.pipeline.events import Counted, Event, Notice
 from dltlab.pipeline.flow_state import FlowState
 from dltlab.pipeline.planning import TablePlan
 from dltlab.pipeline.schemas import column, spelled_as
-from dltlab.pipeline.writers.appending import Destination
+from dltlab.pipeline.writers.appending import Destination, hidden_table_options
 
 _ARRIVAL = "__arrival"
 _TIES_SHOWN = 5
@@ -70,9 +70,7 @@ class ChangeFeed:
             others = changes.drop(*first)
             return changes.select(arrival, *map(column, first + others.columns))
 
-        options = {"path": str(self._log), "mergeSchema": "true"}
-        if self._plan.dataset.properties.get("delta.columnMapping.mode"):
-            options["delta.columnMapping.mode"] = "name"
+        options = hidden_table_options(self._log, self._plan.dataset)
         return Destination(options, convert=convert, counts_rows=False)
 
     def apply(self) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from uuid import uuid4
 
-from pyspark.sql.connect.proto import Relation
+from pyspark.sql.connect.proto import Range, Relation, SubqueryAlias
 
 from dltlab.catalog.names import Namespace, backticked, split_name
 from dltlab.catalog.paths import StoragePath
@@ -132,6 +132,9 @@ class Binder:
             for edit in self._bind_reference(reference, views, may_create)
         ]
         root.sql.query = splice(root.sql.query, edits)
+        if not views and (root.sql.named_arguments or root.sql.pos_arguments):
+            # Beside Delta, Spark fills in arguments only for a query that has references.
+            views.append(_as_view(Relation(range=Range(end=0, step=1))))
         bound = Relation(common=relation.common if relation.HasField("common") else None)
         if views:
             bound.with_relations.root.CopyFrom(root)
@@ -176,11 +179,8 @@ class Binder:
         if isinstance(source, Stored) and not (read.is_streaming and self.scope.may_stream):
             text = f"{source.format}.{backticked(source.path)}"
         else:
-            text = f"dltlab_{uuid4().hex}"
-            view = Relation()
-            view.subquery_alias.alias = text
-            view.subquery_alias.input.CopyFrom(self._relation(source, read))
-            views.append(view)
+            views.append(_as_view(self._relation(source, read)))
+            text = views[-1].subquery_alias.alias
         yield Edit(reference.start, reference.end, f" {text} ")
         if reference.alias_offset is not None and not is_path:
             yield Edit(reference.alias_offset, reference.alias_offset, f" AS {backticked(last)} ")
@@ -231,6 +231,10 @@ def children(relation: Relation) -> Iterator[Relation]:
     for field, value in getattr(relation, kind).ListFields() if kind else []:
         if field.message_type is Relation.DESCRIPTOR:
             yield from [value] if isinstance(value, Relation) else value
+
+
+def _as_view(relation: Relation) -> Relation:
+    return Relation(subquery_alias=SubqueryAlias(input=relation, alias=f"dltlab_{uuid4().hex}"))
 
 
 def _learns_columns_from_rows(relation: Relation) -> bool:

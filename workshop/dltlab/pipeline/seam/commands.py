@@ -1,14 +1,15 @@
 """Commands on their way to Spark: SQL statements, temporary views and writes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from pyspark.sql.connect.proto import Command, Relation, WriteOperation
 
 from dltlab.catalog.names import backticked, split_name
-from dltlab.catalog.sql_tokens import Cursor, split_statements
+from dltlab.catalog.sql_tokens import Cursor, Edit, splice, split_statements
 from dltlab.catalog.statements import CatalogStatements
 from dltlab.catalog.tables import Kind, Shape, StoredQuery, Table, new_folder
 from dltlab.errors import SourceError, unsupported
+from dltlab.pipeline.schemas import KEY_CONSTRAINTS
 from dltlab.pipeline.seam.binding import TempView
 from dltlab.pipeline.seam.catalog_calls import values_query
 from dltlab.pipeline.seam.lookup import find_target
@@ -103,6 +104,7 @@ class Commands:
             self._create_view(command, sql, may_replace="REPLACE" in opening)
         elif sql.sees(*_LEFT_TO_SPARK):
             _check_table_creation(sql)
+            node.query = splice(node.query, _without_keys(sql))
             self._bind(relation, False)
         else:
             raise unsupported(f"`{_opening(sql)}` here")
@@ -235,3 +237,19 @@ def _check_table_creation(statement: Cursor) -> None:
                 f"`CREATE TABLE ... {clause}`",
                 "Copy the rows instead: `CREATE TABLE name AS SELECT * FROM read_files('path')`.",
             )
+
+
+def _without_keys(statement: Cursor) -> Iterator[Edit]:
+    """Primary and foreign keys are informational on Databricks, and Delta has none."""
+    sql = Cursor(statement.text, statement.tokens)
+    sql.until("(", "AS")
+    if not (statement.sees("CREATE", "REPLACE") and sql.sees("(")):
+        return
+    previous_end = sql.peek().end
+    for entry in sql.parenthesised().split():
+        kept, end = entry.until(*KEY_CONSTRAINTS), entry.tokens[-1].end
+        if not entry.at_end and any(token.word in ("KEY", "REFERENCES") for token in entry.tokens):
+            start = entry.peek().start if kept.tokens else previous_end
+            entry.until("NOT NULL", "COMMENT")
+            yield Edit(start, end if entry.at_end else entry.peek().start, " ")
+        previous_end = end

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from typing import Any
+from typing import Any, Self
 
 import grpc
 from pyspark.errors import PySparkException
@@ -197,6 +197,10 @@ class Seam:
 class _Interceptor(grpc.UnaryUnaryClientInterceptor, grpc.UnaryStreamClientInterceptor):  # type: ignore[misc]
     def __init__(self, rewrite: Callable[[object], None]) -> None:
         self._rewrite = rewrite
+
+    def __deepcopy__(self, _: object) -> Self:
+        """`cloneSession` copies the channel's set-up, and the clone needs this same seam."""
+        return self
 
     def intercept_unary_unary(self, proceed: Callable[..., Any], call: Any, request: Any) -> Any:
         self._rewrite(request)

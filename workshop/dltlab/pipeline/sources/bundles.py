@@ -92,6 +92,7 @@ class Bundle:
     def _surroundings(self) -> dict[str, Any]:
         user, root = re.sub(r"\W", "_", getpass.getuser()), str(self._file.parent)
         names = dict.fromkeys(("short_name", "userName", "domain_friendly_name"), user)
+        names["id"] = "0"
         return {
             "bundle": {"target": self._target, "environment": self._target},
             "workspace": {"local_path": root, "root_path": root, "current_user": names},
@@ -124,7 +125,7 @@ class Bundle:
                 f"`${{{reference}}}` has no value here, or refers to itself.",
                 f"Give it one with `--var {name}=VALUE`."
                 if name
-                else "Only a deployment knows it.",
+                else "Only a deployment knows it. Put it behind a variable, and set that with --var.",
                 place_of(file, reference),
             ) from None
         return self._resolved(node, file, depth + 1)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from pyspark.errors import AnalysisException, PySparkException
@@ -115,6 +116,12 @@ class Appender:
         counted = Rules(self.dataset).counted(measured, self.evaluated.flow.name, is_total=is_total)
         is_plain = self.destination.counts_rows
         self.emit(counted if is_plain else counted.model_copy(update={"written": None}))
+
+
+def hidden_table_options(path: Path, of: Dataset) -> dict[str, str]:
+    """For a Delta table of our own that holds a dataset's rows on their way."""
+    mapping = {key: value for key, value in of.properties.items() if "columnMapping" in key}
+    return {"path": str(path), "mergeSchema": "true", **mapping}
 
 
 def check_batch_views(evaluated: EvaluatedFlow, emit: Callable[[Counted], None]) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from pyspark.sql import Observation
 from pyspark.sql import functions as F
@@ -26,9 +27,11 @@ from dltlab.pipeline.events import Counted, Event
 from dltlab.pipeline.expectations import Rules
 from dltlab.pipeline.flow_state import FlowState
 from dltlab.pipeline.planning import TablePlan
+from dltlab.pipeline.schemas import conformed
 from dltlab.pipeline.seam.lookup import find_target
 from dltlab.pipeline.seam.session import Seam
 from dltlab.pipeline.writers.appending import Appender, Destination, check_batch_views
+from dltlab.pipeline.writers.detour import Detour
 from dltlab.pipeline.writers.storage import Storage
 
 # A materialized view then starts a new folder, which is cheaper than a VACUUM.
@@ -70,8 +73,13 @@ class TableWriter:
                     self._append(plan, evaluated, feed.destination(evaluated), state, emit)
                 feed.apply()
             else:
-                for evaluated in plan.flows:
-                    self._append(plan, evaluated, self._destination(plan, path), state, emit)
+                detour = Detour(self.seam.spark, plan, path, state)
+                destination = detour.destination() or self._destination(plan, path)
+                try:
+                    for evaluated in plan.flows:
+                        self._append(plan, evaluated, destination, state, emit)
+                finally:
+                    detour.drain()
 
             if plan.kind != Kind.SINK:
                 Storage(self.seam).vacuum_now_and_then(table, state)
@@ -132,7 +140,8 @@ class TableWriter:
 
     def _destination(self, plan: TablePlan, path: str) -> Destination:
         if plan.kind != Kind.SINK:
-            return Destination({"path": path}, may_overwrite=len(plan.flows) == 1)
+            convert = partial(conformed, schema=plan.schema)
+            return Destination({"path": path}, may_overwrite=len(plan.flows) == 1, convert=convert)
         options = {key.lower(): value for key, value in plan.dataset.sink_options.items()}
         if plan.dataset.sink_format == "kafka":
             route = self.seam.brokers.route(options)

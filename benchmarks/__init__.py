@@ -1,0 +1,1 @@
+"""Whole commands against their baselines. Run it with scripts/benchmark."""

@@ -1,0 +1,76 @@
+"""A lab with the tutorial solved, and timing."""
+
+import json
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from dltlab.engine.control import Engine
+from dltlab.engine.installation import clean_environment
+
+BASELINES = Path(__file__).with_name("baselines")
+
+# Does any set-up, and returns the seconds that the measured part took.
+Trial = Callable[[], float]
+
+
+class Bench:
+    def __init__(self, folder: Path, file: Path | None, rounds: int) -> None:
+        self.folder, self.rounds = folder, rounds
+        self.dltlab("download", *(["--file", file.resolve()] if file else ["--practice"]))
+        self.dltlab("solution", "4", "--apply")
+        self.rows_csv = folder / "lab/Volumes/dbx_dlt_102/baby_names/my_files/rows.csv"
+
+    def command(self, *arguments: object) -> list[str]:
+        return [str(Path(sys.executable).with_name("dltlab")), *map(str, arguments)]
+
+    def dltlab(self, *arguments: object) -> float:
+        return self.timed(self.command(*arguments))
+
+    def json(self, *arguments: object) -> Any:
+        return json.loads(self.output(self.command(*arguments, "--json")))
+
+    def baseline(self, name: str, *arguments: object) -> list[str]:
+        return [sys.executable, str(BASELINES / f"{name}.py"), *map(str, arguments)]
+
+    def output(self, command: list[str]) -> str:
+        environment = clean_environment() | {
+            "SPARK_LOCAL_IP": "127.0.0.1",
+            "PYSPARK_PYTHON": sys.executable,
+            "PYSPARK_DRIVER_PYTHON": sys.executable,
+        }
+        ran = subprocess.run(
+            command, cwd=self.folder, env=environment, capture_output=True, text=True
+        )
+        if ran.returncode:
+            raise SystemExit(f"{command} failed:\n{ran.stdout[-2000:]}\n{ran.stderr[-2000:]}")
+        return ran.stdout
+
+    def timed(self, command: list[str]) -> float:
+        started = time.perf_counter()
+        self.output(command)
+        return time.perf_counter() - started
+
+    def engine_url(self) -> str:
+        address = Engine.warm().start(lambda _: None)
+        return f"sc://localhost:{address.port}/;token={address.token}"
+
+    def compare(self, trials: Mapping[str, Trial], rounds: int | None = None) -> dict[str, float]:
+        """Takes the trials in turn, round after round, and prints each against the first."""
+        times: dict[str, list[float]] = {name: [] for name in trials}
+        for _ in range(rounds or self.rounds):
+            for name, trial in trials.items():
+                times[name].append(trial())
+        medians = {name: statistics.median(seconds) for name, seconds in times.items()}
+        first = next(iter(medians.values()))
+        for name, seconds in times.items():
+            spread = f"{min(seconds):.2f} to {max(seconds):.2f}"
+            ratio = (
+                f"{medians[name] / first:.2f} times as long, {first / medians[name]:.1f} as fast"
+            )
+            print(f"  {name:<44} {medians[name]:7.2f} s  ({spread})  {ratio}", flush=True)
+        return medians
