@@ -1,10 +1,16 @@
 """The tutor's commands, as far as they need no Spark."""
 
 import json
+import os
+import re
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
+
+from dltlab.course.course import Course
+from support.project import wait_until
 
 BRONZE, SILVER = "lab/baby_names/bronze.py", "lab/baby_names/silver.py"
 ROWS = "lab/Volumes/dbx_dlt_102/baby_names/my_files/rows.csv"
@@ -152,3 +158,78 @@ def test_users_text_stays_text(project):
     shown = project.cli("show", "t").out
     assert "[link=x]comment" in shown
     assert r"[/b] \x1b[2J :smile:" in shown
+
+
+def test_reset_to_a_lesson_gives_what_was_not_passed(learner):
+    learner.cli("lesson", "5")
+    learner.cli("lesson", "3")
+    learner.write(SILVER, "# stuck")
+    learner.cli("reset", "--to", "4", "--yes")
+    assert "no_olivias" in (learner.folder / SILVER).read_text()
+    assert libraries(learner) == ["bronze.py", "silver.py"]
+    assert standings(learner)[1:] == ["given", "given", "started"]
+    assert not (learner.folder / "lab/expectations/reports.py").exists()
+
+
+def test_watch_checks_each_save_and_moves_on_only_when_asked(learner):
+    learner.cli("lesson", "2")
+    slow = "import time, pathlib\npathlib.Path('running').touch()\ntime.sleep(2)\n1 / 0\n"
+    learner.write(BRONZE, slow)
+
+    def read_to(words):
+        return next(line for line in watch.stdout if words in line)
+
+    with learner.start("watch") as watch:
+        try:
+            wait_until((learner.folder / "lab/baby_names/running").exists)
+            learner.write(BRONZE, Course.built_in().lesson(2).solution["bronze.py"])
+            assert read_to("ZeroDivisionError")
+            assert read_to("Passed.")
+            assert learner.cli("status", "--json").json["lesson"] == 2
+            watch.stdin.write("hn")
+            watch.stdin.flush()
+            assert read_to("Hint 1 of 3")
+            assert read_to("Watching lesson 3")
+        finally:
+            watch.communicate("q")
+    assert watch.returncode == 0
+
+
+def test_an_export_runs_back_to_the_same_tables(learner):
+    learner.cli("solution", "4", "--apply")
+    learner.write("lab/baby_names/limits.py", "TOP = 10")
+    gold = learner.folder / "lab/baby_names/gold.py"
+    gold.write_text(
+        "from limits import TOP\n" + gold.read_text().replace("limit(10)", "limit(TOP)")
+    )
+    assert learner.cli("export", "--out", "bundle").status == 0
+    gold.unlink()
+    (learner.folder / "lab/baby_names/limits.py").unlink()
+
+    ran = learner.cli("run", "bundle", "--json")
+
+    assert ran.json["datasets"][2]["full_name"] == "dbx_dlt_102.baby_names.top_baby_names_2021"
+    assert learner.rows("top_baby_names_2021") == [("IVY", 5)]
+
+
+def test_the_stubs_let_a_type_checker_see_dlt(learner):
+    learner.cli("lesson", "2")
+    learner.write("use.py", "import dlt\ndlt.read('a').limit(1)\ndlt.reed('a')\n")
+    command = [
+        sys.executable,
+        "-m",
+        "mypy",
+        "--follow-imports=silent",
+        "--cache-dir=/dev/null",
+        "use.py",
+    ]
+    environment = os.environ | {"MYPYPATH": "lab/.typings"}
+    found = subprocess.run(
+        command, cwd=learner.folder, env=environment, capture_output=True, text=True
+    )
+    assert re.findall(r"use.py:(\d+): error", found.stdout) == ["3"]
+
+
+def test_commands_complete_in_a_shell(project):
+    asked = {"_DLTLAB_COMPLETE": "complete_bash", "COMP_WORDS": "dltlab les", "COMP_CWORD": "1"}
+    assert project.cli(env=asked).out.split() == ["lesson"]

@@ -1,7 +1,6 @@
 import pytest
 
 from dltlab.course.baby_names import Name, read_names
-from dltlab.course.course import Course
 from dltlab.course.download import ADDRESSES, addresses, for_practice, from_web
 from dltlab.errors import DltlabError
 from support.web_server import Reply
@@ -87,9 +86,8 @@ def test_one_setting_replaces_both_addresses(monkeypatch):
 
 
 def test_practice_data_has_the_real_shape_and_never_varies():
-    data = Course.built_in().data
-    download = for_practice(data)
-    assert read_names(download.served, "practice") == download.names == for_practice(data).names
+    download = for_practice()
+    assert read_names(download.served, "practice") == download.names == for_practice().names
     assert 90_000 < sum(name.year <= 2021 for name in download.names) < 100_000
     assert {name.year for name in download.names if name.first_name == "OLIVIA"} == {
         *range(2007, 2024)

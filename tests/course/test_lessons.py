@@ -2,28 +2,16 @@
 
 import pytest
 
-from dltlab.course.baby_names import as_csv
 from dltlab.course.course import Course
-from dltlab.course.download import Download, for_practice
-from dltlab.course.tutor import Tutor
-from dltlab.course.verifying import answers_of, try_answer
 
 COURSE = Course.built_in()
-TRIALS = [(lesson, answer) for lesson in COURSE.lessons for answer in answers_of(lesson)]
 
 
-@pytest.fixture(scope="module")
-def sample():
-    names = [name for name in for_practice(COURSE.data).names if name.county < "Bs"]
-    return Download("a sample", as_csv(names).encode(), names, is_practice=True)
-
-
-@pytest.mark.parametrize(
-    ("lesson", "answer"), TRIALS, ids=[f"{lesson.key}: {answer.name}" for lesson, answer in TRIALS]
-)
-def test_answer(lab, sample, lesson, answer):
-    tutor = Tutor(lab, COURSE, lambda: sample, print, print)
-    assert try_answer(tutor, lesson, answer).flaw is None
+@pytest.mark.parametrize("lesson", COURSE.lessons, ids=lambda lesson: lesson.key)
+def test_lesson_verifies(project, lesson):
+    ran = project.cli("course", "verify", "--lesson", lesson.number)
+    assert ran.status == 0, ran.text
+    assert ran.out.count("✓") == 2 + len(lesson.plan.answer)
 
 
 @pytest.mark.parametrize("lesson", COURSE.lessons, ids=lambda lesson: lesson.key)

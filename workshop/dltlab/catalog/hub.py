@@ -1,7 +1,6 @@
 """The lab's stand-in for Azure Event Hubs: a real Kafka broker, with a topic for each hub."""
 
 import re
-import shutil
 import time
 from collections.abc import Iterable
 from contextlib import closing
@@ -52,6 +51,20 @@ class Hub:
                 if not topic.startswith("__")
             }
 
+    def read(self, topic: str, report: Report) -> list[bytes]:
+        """All of a topic's events."""
+        from confluent_kafka import Consumer, TopicPartition
+
+        events: list[bytes] = []
+        with self.engine.session(report) as session:
+            total = self.event_counts(session.address).get(topic, 0)
+            settings = _client_settings(session.address) | {"group.id": "dltlab-check"}
+            with closing(Consumer(settings | {"enable.auto.commit": False})) as reader:
+                reader.assign([TopicPartition(topic, 0, 0)] if total else [])
+                while len(events) < total and (event := reader.poll(_PATIENCE_SECONDS)) is not None:
+                    events.append(event.value() or b"")
+        return events
+
     def send(
         self, topic: str, events: Iterable[bytes], report: Report, per_second: float | None = None
     ) -> int:
@@ -68,11 +81,6 @@ class Hub:
             finally:
                 sender.finish()
             return sender.acknowledged
-
-    def remove(self) -> None:
-        if self.is_used:
-            self.engine.stop()
-            shutil.rmtree(self.service.data)
 
 
 class _Sender:

@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from dltlab.cli import invocation
-from dltlab.cli.commands import learning, machine, pipelines
+from dltlab.cli.commands import learning, machine, pipelines, teaching
 from dltlab.errors import DltlabError, Problem
 
 app = typer.Typer(
@@ -21,7 +21,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for group in (learning, pipelines, machine):
+for group in (learning, pipelines, teaching, machine):
     app.add_typer(group.app)
 
 
@@ -35,9 +35,13 @@ def main(
             help="The lab, for any command. By default $DLTLAB_LAB, the enclosing lab, or ./lab.",
         ),
     ] = None,
+    course: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="A course of an instructor's own. The lab remembers it."),
+    ] = None,
     version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
 ) -> None:
-    invocation.chosen_lab = lab
+    invocation.chosen_lab, invocation.chosen_course = lab, course
     if version:
         from importlib import metadata
 
@@ -54,7 +58,7 @@ def run_command_line(arguments: list[str]) -> None:
     for ending in (signal.SIGINT, signal.SIGTERM):
         signal.signal(ending, signal.default_int_handler)
     try:
-        app(_with_lab_first(arguments), prog_name="dltlab")
+        app(_hoisted("--lab", _hoisted("--course", arguments)), prog_name="dltlab")
     except DltlabError as error:
         _exit_with(error.problem)
     except OSError as error:
@@ -68,13 +72,13 @@ def run_command_line(arguments: list[str]) -> None:
         _exit_with(Problem("INTERNAL_ERROR", traceback.format_exc(), hint, blame="setup"))
 
 
-def _with_lab_first(arguments: list[str]) -> list[str]:
-    """Lets --lab stand anywhere, without every command having to declare it."""
+def _hoisted(flag: str, arguments: list[str]) -> list[str]:
+    """Lets a flag stand anywhere, without every command having to declare it."""
     for position, word in enumerate(arguments):
         if word == "--":
             break
-        if word == "--lab" or word.startswith("--lab="):
-            end = position + (2 if word == "--lab" else 1)
+        if word == flag or word.startswith(f"{flag}="):
+            end = position + (2 if word == flag else 1)
             return [*arguments[position:end], *arguments[:position], *arguments[end:]]
     return arguments
 

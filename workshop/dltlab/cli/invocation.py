@@ -7,8 +7,9 @@ import shutil
 import sys
 from pathlib import Path
 
-# From --lab.
+# From --lab and --course.
 chosen_lab: Path | None = None
+chosen_course: Path | None = None
 
 _SUGGESTED = re.compile(r"(^|`)dltlab(?=[ `]|$)", re.MULTILINE)
 
@@ -44,3 +45,8 @@ def short_path(path: Path | str) -> str:
     if not str(path).startswith("/"):
         return str(path)
     return min(os.path.relpath(path), str(path), key=len)
+
+
+def quoted_path(path: Path | str) -> str:
+    """For a command that we suggest."""
+    return shlex.quote(short_path(path))

@@ -95,11 +95,12 @@ def confirm(question: str, *, default: bool) -> bool:
 class Waiting:
     """What a command is waiting for: a spinner in a terminal, and a line for each step in a log."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, is_logged: bool = False) -> None:
         self.message = ""
+        self._is_logged = is_logged or not err.is_terminal
 
     def __call__(self, message: str) -> None:
-        if message and message != self.message and not err.is_terminal:
+        if message and message != self.message and self._is_logged:
             remark(f"{message} ...")
         self.message = message
 

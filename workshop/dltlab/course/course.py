@@ -1,14 +1,17 @@
 """A course as data: a folder of lessons, each with its text, files, hints and checks."""
 
+import re
 import tomllib
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, Self, TypeVar
+from typing import Annotated, Literal, Self, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 import dltlab
+from dltlab.atomic import replace_file
+from dltlab.catalog.lab import Lab
 from dltlab.catalog.names import TableName
 from dltlab.errors import DltlabError, Location
 from dltlab.text import read_text
@@ -42,7 +45,7 @@ class Check(_Strict, frozen=True):
 class Batch(_Strict, frozen=True):
     """A file for the lesson's volume: from the course's data, or a query on the download."""
 
-    file: str
+    file: Annotated[str, Field(pattern=r"^(\w[\w =.-]*/)*\w[\w =.-]*$")]
     source: str | None = None
     query: str | None = None
     at_start: bool = False
@@ -59,10 +62,19 @@ class Answer(_Strict, frozen=True):
     fails_with: str | None = None
 
 
+class HubEvents(_Strict, frozen=True):
+    """A topic that the lesson reads. Its solution stores the secret and sends the file."""
+
+    namespace: str
+    topic: str
+    file: str
+    secret: tuple[str, str]
+
+
 class LessonFile(_Strict, frozen=True):
     title: str
-    folder: str
-    volume: str
+    folder: Annotated[str, Field(pattern=r"^\w[\w-]*$")]
+    volume: Annotated[str, Field(pattern=r"^[a-z0-9_]+(\.[a-z0-9_]+){2}$")]
     builds_on: tuple[int, ...] = ()
     uses_download: bool = False
     # For a lesson that is solved with commands: the learner, not the tutor, makes the volume.
@@ -72,8 +84,11 @@ class LessonFile(_Strict, frozen=True):
     probe: str | None = None
     # A file to run outside the pipeline, after the update. The checks see what it shows.
     notebook: str | None = None
+    hub: HubEvents | None = None
+    # Whether exporting the pipeline is part of the solution.
+    exports: bool = False
     prelude: str = ""
-    hints: tuple[str, ...]
+    hints: Annotated[tuple[str, ...], Field(min_length=1)]
     batch: tuple[Batch, ...] = ()
     check: tuple[Check, ...]
     answer: tuple[Answer, ...] = ()
@@ -130,8 +145,12 @@ class Course:
     @classmethod
     def load(cls, path: Path) -> Self:
         about = _read_toml(path / "course.toml", CourseFile)
-        folders = sorted(folder for folder in path.glob("[0-9]*-*") if folder.is_dir())
+        folders = [f for f in path.iterdir() if f.is_dir() and re.match(r"\d+-", f.name)]
+        folders.sort(key=lambda folder: int(folder.name.split("-")[0]))
         lessons = tuple(Lesson(number, folder) for number, folder in enumerate(folders, start=1))
+        if not lessons:
+            message = f"{path} has no lesson: a folder named like `01-first-table`."
+            raise DltlabError("INVALID_COURSE", message)
         return cls(path, about, lessons)
 
     @classmethod
@@ -140,6 +159,23 @@ class Course:
         # A wheel holds the lessons; a checkout has them at its top level.
         is_installed = (package / "lessons").is_dir()
         return cls.load((package if is_installed else package.parents[1]) / "lessons")
+
+    @classmethod
+    def of(cls, lab: Lab, chosen: Path | None = None) -> Self:
+        """A lab keeps to the course that it was first used with."""
+        record = lab.store / "course.txt"
+        kept = lab.root / record.read_text() if record.exists() else None
+        if chosen is None:
+            return cls.load(kept) if kept else cls.built_in()
+        course = cls.load(chosen.resolve())
+        is_begun = (lab.store / "progress.json").exists()
+        # A course that is no longer where it was has been moved.
+        if is_begun and (kept is None or (kept.exists() and kept.resolve() != course.path)):
+            message = f"The lab {lab.root} belongs to another course."
+            raise DltlabError("WRONG_COURSE", message, "Choose a new lab with --lab.")
+        if lab.exists and kept != course.path:
+            replace_file(record, lab.portable(course.path))
+        return course
 
     @property
     def data(self) -> Path:

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dltlab.course.baby_names import FIRST_YEAR, Name, as_csv, read_names
+from dltlab.course.course import Course
 from dltlab.course.practice import practice_names
+from dltlab.engine.home import home
 from dltlab.errors import DltlabError
 from dltlab.web import LARGEST_DOWNLOAD_BYTES, Progress, fetch
 
@@ -54,8 +56,13 @@ def from_file(file: Path) -> Download:
     return Download(str(file), served, read_names(served, str(file)))
 
 
-def for_practice(data_folder: Path) -> Download:
-    names = practice_names(data_folder)
+def kept_on_this_machine() -> Path:
+    """Where `doctor --prepare` and the offline bundle leave the file."""
+    return home() / "baby-names.csv"
+
+
+def for_practice() -> Download:
+    names = practice_names(Course.built_in().data)
     return Download("the practice generator", as_csv(names).encode(), names, is_practice=True)
 
 

@@ -6,6 +6,7 @@ import pyarrow
 import pyarrow.parquet
 
 from dltlab.catalog.delta_reader import read_rows
+from dltlab.catalog.hub import Hub, topic_of
 from dltlab.course.course import Lesson
 from dltlab.course.judge import Facts
 from dltlab.course.tutor import Tutor
@@ -24,8 +25,10 @@ def stored_tables(tutor: Tutor, update: UpdateResult, queries: str) -> dict[str,
 
 def facts(tutor: Tutor, lesson: Lesson, update: UpdateResult) -> dict[str, Facts]:
     datasets = [(name.name, result, result.info) for name, result in update.datasets.items()]
-    waiting = tutor.data.waiting(lesson)
+    waiting, hub = tutor.data.waiting(lesson), lesson.plan.hub
+    events = Hub(tutor.lab).read(topic_of(hub.namespace, hub.topic), lambda _: None) if hub else []
     return {
+        "events": Facts("text TEXT", [(event.decode(errors="replace"),) for event in events]),
         "schemas": Facts("name TEXT", [(str(name),) for name in tutor.catalog.namespaces()]),
         "volumes": Facts("name TEXT", [(str(name),) for name in tutor.catalog.volumes()]),
         "batches": Facts(

@@ -60,8 +60,10 @@ class Judge:
             self._database.register(name, table)
         for name, fact in facts.items():
             self._database.execute(f"CREATE TABLE lab.{name} ({fact.columns})")
-            for row in fact.rows:
-                self._database.execute(f"INSERT INTO lab.{name} VALUES ({'?,' * len(row)})", row)
+            if fact.rows:
+                lists = [list(column) for column in zip(*fact.rows, strict=True)]
+                unnested = ", ".join(["unnest(?)"] * len(lists))
+                self._database.execute(f"INSERT INTO lab.{name} SELECT {unnested}", lists)
 
     def prepare(self, prelude: str) -> None:
         try:

@@ -42,6 +42,12 @@ class LessonData:
         record = self.download()
         return record is not None and record.is_practice
 
+    def served_file(self) -> Path | None:
+        """The real download, as it was served."""
+        record = self.download()
+        is_real = record is not None and not record.is_practice
+        return self._downloads / f"{record.digest}.as-served.csv" if record and is_real else None
+
     def keep(self, download: "Download") -> DownloadRecord:
         """Stores it beside the last one. `adopt` then makes it the lab's."""
         clean = as_csv(download.names)

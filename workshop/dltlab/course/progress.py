@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Literal
+from uuid import uuid4
 
 from filelock import FileLock
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from dltlab.atomic import replace_file
 from dltlab.catalog.lab import Lab
@@ -25,6 +26,8 @@ class LessonProgress(BaseModel):
 
 
 class Progress(BaseModel):
+    # Tells apart the hand-ins of two learners who share a name.
+    lab_id: str = Field(default_factory=lambda: uuid4().hex)
     current: str | None = None
     lessons: dict[str, LessonProgress] = {}
 

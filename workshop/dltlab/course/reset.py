@@ -14,27 +14,40 @@ from dltlab.pipeline.history import History
 @dataclass(frozen=True)
 class Reset:
     lessons: list[Lesson]
-    # A reset of the whole course removes the files, as a new lab has none.
-    is_total: bool
+    name: str
+    # One lesson gets its starter back. Otherwise the files go, as a new lab has none.
+    removes_files: bool
     files: list[Path]
     data_files: list[Path]
     tables: list[Table]
 
-    @property
-    def name(self) -> str:
-        return "all lessons" if self.is_total else f"lesson {self.lessons[0].number}"
+
+def reset_of_lesson(tutor: Tutor, lesson: Lesson) -> Reset:
+    return _planned(tutor, [lesson], f"lesson {lesson.number}", removes_files=False)
 
 
-def plan_reset(tutor: Tutor, lesson: Lesson | None) -> Reset:
-    """Of one lesson, or of all."""
-    lessons = [lesson] if lesson else list(tutor.course.lessons)
+def reset_of_all(tutor: Tutor) -> Reset:
+    return _planned(tutor, list(tutor.course.lessons), "all lessons", removes_files=True)
+
+
+def reset_to(tutor: Tutor, lesson: Lesson) -> Reset:
+    """That lesson, those after it, and any that it builds on and that is not passed."""
+    progress = tutor.progress.read()
+    unsound = [f for f in tutor.course.foundations(lesson) if progress.of(f).standing != "passed"]
+    lessons = [*unsound, *tutor.course.lessons[lesson.number - 1 :]]
+    return _planned(tutor, lessons, f"the lab to lesson {lesson.number}", removes_files=True)
+
+
+def _planned(tutor: Tutor, lessons: list[Lesson], name: str, *, removes_files: bool) -> Reset:
     files = dict.fromkeys(file for each in lessons for file in tutor.workbench.own_files(each))
+    tables = {table.name: table for each in lessons for table in _tables_of(tutor, each)}
     return Reset(
         lessons,
-        is_total=lesson is None,
+        name,
+        removes_files,
         files=[inside_lab(tutor.lab, file) for file in files],
         data_files=[file for each in lessons for file in _changed_data(tutor, each)],
-        tables=_tables_of(tutor, lesson) if lesson else tutor.tables_of(lessons),
+        tables=list(tables.values()),
     )
 
 
@@ -50,15 +63,20 @@ def apply_reset(tutor: Tutor, reset: Reset) -> Backup:
 
     for table in reset.tables:
         tutor.catalog.drop(table)
-    for path in [*reset.data_files, *logs, *(reset.files if reset.is_total else [])]:
+    for path in [*reset.data_files, *logs]:
         remove(path)
+    for lesson in reset.lessons if reset.removes_files else ():
+        for name in lesson.starter | lesson.solution:
+            remove(tutor.workbench.folder(lesson) / name)
+        if lesson.plan.listed_by:
+            tutor.workbench.set_listed(lesson, False)
     with tutor.progress.editing() as progress:
         progress.lessons = {key: old for key, old in progress.lessons.items() if key not in records}
-        progress.current = None if reset.is_total else progress.current
+        progress.current = None if reset.removes_files else progress.current
     for lesson in reset.lessons:
         if tutor.data.download() and lesson.volume in tutor.catalog.volumes():
             tutor.data.place_first_batches(lesson)
-    if not reset.is_total:
+    if not reset.removes_files:
         _restore_starter(tutor, reset.lessons[0])
     return backup
 

@@ -5,13 +5,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from dltlab.catalog.hub import Hub, topic_of
 from dltlab.catalog.lab import Lab
 from dltlab.catalog.names import Namespace
+from dltlab.catalog.secrets import Secrets
 from dltlab.catalog.sql_tokens import split_statements
 from dltlab.catalog.statements import CatalogStatements
 from dltlab.catalog.tables import Catalog, Table
 from dltlab.course.backups import Backup, Backups
-from dltlab.course.course import Batch, Course, Lesson
+from dltlab.course.course import Batch, Course, HubEvents, Lesson
+from dltlab.course.editor import equip_editor
 from dltlab.course.lesson_data import DownloadRecord, LessonData
 from dltlab.course.progress import ProgressFile
 from dltlab.course.workbench import Workbench
@@ -47,6 +50,7 @@ class Tutor:
 
     def open(self, lesson: Lesson) -> None:
         self.prepare(lesson)
+        equip_editor(self.lab)
         with self.progress.editing() as progress:
             progress.current = lesson.key
 
@@ -84,7 +88,14 @@ class Tutor:
             statements.run(statement)
         if lesson.volume in self.catalog.volumes():
             self._supply_data(lesson)
-        return self.workbench.place_solution(lesson, files or lesson.solution)
+        backup = self.workbench.place_solution(lesson, files or lesson.solution)
+        if lesson.plan.hub:
+            self._fill_hub(lesson, lesson.plan.hub)
+        if lesson.plan.exports and (pipeline := self.workbench.pipeline(lesson)):
+            from dltlab.course import exporting
+
+            exporting.export(self.lab, pipeline, exporting.default_folder(self.lab, pipeline))
+        return backup
 
     def land(self, lesson: Lesson) -> tuple[Batch, Path]:
         waiting = [batch for batch in self.data.waiting(lesson) if not batch.at_start]
@@ -122,6 +133,15 @@ class Tutor:
         files = {self.lab.portable(self.workbench.settings_file(lesson)) for lesson in lessons}
         return [t for t in self.catalog.tables() if t.owner and t.owner.settings_file in files]
 
+    def _fill_hub(self, lesson: Lesson, wanted: HubEvents) -> None:
+        hub, secrets = Hub(self.lab), Secrets(self.lab)
+        if wanted.secret[1] not in secrets.scopes().get(wanted.secret[0], {}):
+            secrets.put(*wanted.secret, hub.connection_string(wanted.namespace))
+        topic = topic_of(wanted.namespace, wanted.topic)
+        if not hub.read(topic, self.on_wait):
+            events = (self.catalog.volume_folder(lesson.volume) / wanted.file).read_bytes()
+            hub.send(topic, events.splitlines(), self.on_wait)
+
     def _retire(self, files: list[Path], tables: list[Table], of: DownloadRecord | None) -> None:
         """Tables and counts from other data must not pass for those of the new."""
         logs = History(self.lab).files_mentioning({table.name for table in tables})
@@ -147,6 +167,8 @@ class Tutor:
             is_missing = self.workbench.is_untouched(lesson)
         if not is_missing:
             self.workbench.place_missing(lesson)
+            if lesson.plan.listed_by == "tutor":
+                self.workbench.set_listed(lesson, True)
             return
         self.solve(lesson)
         with self.progress.editing() as progress:

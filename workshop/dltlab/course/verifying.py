@@ -1,48 +1,85 @@
 """Tests a lesson three ways: its starter, right answers, and typical wrong ones."""
 
-from collections.abc import Iterator
+import tempfile
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
 
+from dltlab.catalog.hub import Hub
+from dltlab.catalog.lab import Lab
+from dltlab.course.baby_names import as_csv
 from dltlab.course.checking import Examiner, Outcome
-from dltlab.course.course import Answer, Lesson
+from dltlab.course.course import Answer, Course, Lesson
+from dltlab.course.download import Download, for_practice
 from dltlab.course.tutor import Tutor
+from dltlab.engine.control import Engine
 from dltlab.errors import DltlabError
-from dltlab.runner.runner import Runner
+from dltlab.runner.runner import Runner, ensure_kafka_connector
 
-STARTER = Answer(name="the starter", edits=(), fails_with="")
-SOLUTION = Answer(name="the solution", edits=())
+_STARTER = Answer(name="the starter", edits=(), fails_with="")
+_SOLUTION = Answer(name="the solution", edits=())
+_TRIALS_AT_ONCE = 2
 
 
 @dataclass(frozen=True)
 class Trial:
+    lesson: Lesson
     answer: Answer
     # What is wrong with the lesson, if the check did not treat the answer as it should.
     flaw: str | None
 
 
-def answers_of(lesson: Lesson) -> list[Answer]:
-    return [STARTER, SOLUTION, *lesson.plan.answer]
+def verify(course: Course, lessons: Sequence[Lesson]) -> Iterator[Trial]:
+    """Each answer gets a new lab."""
+    cases = [(each, a) for each in lessons for a in (_STARTER, _SOLUTION, *each.plan.answer)]
+    if any(lesson.plan.hub for lesson in lessons):  # now, and not under another trial
+        ensure_kafka_connector(Engine.warm(), lambda _: None)
+    with ThreadPoolExecutor(_TRIALS_AT_ONCE) as pool:
+        yield from pool.map(lambda case: _try(course, *case), cases)
 
 
-def try_answer(tutor: Tutor, lesson: Lesson, answer: Answer) -> Trial:
-    """The tutor's lab must be a new one."""
+def _try(course: Course, lesson: Lesson, answer: Answer) -> Trial:
+    with tempfile.TemporaryDirectory(prefix="dltlab-verify-") as folder:
+        lab = Lab(Path(folder).resolve()).create()
+        try:
+            outcome = _check(
+                Tutor(lab, course, _sample, lambda _: None, lambda _: None), lesson, answer
+            )
+        finally:
+            if (hub := Hub(lab)).is_used:
+                hub.engine.stop()
+    said = " ".join(_failure_texts(outcome))
+    if answer.fails_with is None:
+        flaw = None if outcome.passed else f"It should pass, and failed: {said}"
+    elif outcome.passed:
+        flaw = "It should fail, and passed."
+    else:
+        flaw = (
+            None
+            if answer.fails_with in said
+            else f"It should get {answer.fails_with!r}, and got: {said}"
+        )
+    return Trial(lesson, answer, flaw)
+
+
+def _check(tutor: Tutor, lesson: Lesson, answer: Answer) -> Outcome:
     tutor.prepare(lesson)
-    if answer is not STARTER:
+    if answer is not _STARTER:
         files = _edited({**lesson.solution, "": lesson.plan.solution_sql or ""}, answer, lesson)
         sql = files.pop("")
         tutor.solve(lesson, files, sql)
         for batch in tutor.data.waiting(lesson) if lesson.plan.solution_sql is None else ():
             tutor.data.place(lesson, batch)
-    outcome = Examiner(tutor, Runner(tutor.lab)).check(lesson)
-    said = " ".join(_failure_texts(outcome))
-    if answer.fails_with is None:
-        return Trial(answer, None if outcome.passed else f"It should pass, and failed: {said}")
-    if outcome.passed:
-        return Trial(answer, "It should fail, and passed.")
-    is_meant = answer.fails_with in said
-    return Trial(
-        answer, None if is_meant else f"It should get {answer.fails_with!r}, and got: {said}"
-    )
+    return Examiner(tutor, Runner(tutor.lab)).check(lesson)
+
+
+@cache
+def _sample() -> Download:
+    """A few counties of the practice data."""
+    names = [name for name in for_practice().names if name.county < "Bs"]
+    return Download("a sample", as_csv(names).encode(), names, is_practice=True)
 
 
 def _edited(files: dict[str, str], answer: Answer, lesson: Lesson) -> dict[str, str]:

@@ -44,6 +44,10 @@ def pinned_jars(group: str) -> list[Jar]:
     return [Jar(*line.split()) for line in lines]
 
 
+def all_jars() -> list[Jar]:
+    return [jar for group in ("delta", "connector", "broker") for jar in pinned_jars(group)]
+
+
 def missing(jars: Sequence[Jar]) -> list[Jar]:
     return [jar for jar in jars if not jar.is_at(jar.path)]
 
@@ -93,8 +97,8 @@ def _download(jar: Jar, java: Java, scratch: Path) -> Path:
         "JAR_FETCH_FAILED",
         f"{jar.path.name} {cause} from {'your mirror' if mirror else 'Maven Central'}.",
         f"Check the network and run `dltlab engine start`. Behind a firewall, set {MIRROR_SETTING} "
-        "to the address of a Maven mirror. With no network, use an offline bundle: copy the "
-        f"`jars` folder of a machine that has run dltlab to {jar.path.parent}.",
+        "to the address of a Maven mirror. With no network, install from the offline bundle that "
+        "`dltlab bundle` makes on a machine that has one.",
     )
 
 

@@ -25,6 +25,9 @@ class ProcessId:
         except psutil.Error:
             return False
 
+    def command_line(self) -> str:
+        return " ".join(psutil.Process(self.pid).cmdline())
+
     def kill_with_children(self) -> None:
         if not self.is_alive():
             return

@@ -1,11 +1,13 @@
 """An update's events, folded into its result."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Self
 
 from dltlab.catalog.names import TableName, short_names
+from dltlab.catalog.tables import Kind
 from dltlab.errors import DltlabError, Problem, did_you_mean
 from dltlab.pipeline import events
 from dltlab.pipeline.events import DatasetInfo, RuleResult, Status
@@ -46,6 +48,19 @@ class DatasetResult:
             failed = sum(count.failed for count in counts) if counts else None
             results[rule.name] = RuleResult(**rule.model_dump(), passed=passed, failed=failed)
         return results
+
+    @property
+    def outcome(self) -> str:
+        """In a few words; empty if there is nothing to count."""
+        if self.status not in (Status.COMPLETED, Status.RUNNING):
+            return self.status.lower()
+        if self.rows_upserted is not None:
+            return f"{self.rows_upserted:,} upserted, {self.rows_deleted:,} deleted"
+        if self.rows_written is None:
+            return ""
+        new = "new " if self.info.kind in (Kind.STREAMING_TABLE, Kind.SINK) else ""
+        rows = f"{self.rows_written:,} {new}row{'' if self.rows_written == 1 else 's'}"
+        return f"{rows}, reused" if self.reused else rows
 
     def _one_reading(self) -> list[events.Counted]:
         """A view that two tables read still has its rows only once."""
@@ -122,3 +137,11 @@ class UpdateResult:
                 for dataset in self.datasets.values():
                     if dataset.status in (Status.QUEUED, Status.RUNNING):
                         dataset.status = Status.SKIPPED
+
+
+def percentage(part: int, whole: int) -> str:
+    """Never 100% when some are missing, nor 0% when there are some."""
+    tenths = math.floor(1000 * part / whole + 0.5)
+    if 0 < part < whole and tenths in (0, 1000):
+        return "<0.1%" if tenths == 0 else ">99.9%"
+    return f"{tenths / 10:g}%"

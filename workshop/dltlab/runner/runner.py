@@ -206,9 +206,7 @@ class Runner:
                 yield event
             else:
                 return
-        jars.fetch(jars.pinned_jars("connector"), find_java(), self.on_wait)
-        engine.require_unused()
-        engine.stop()
+        ensure_kafka_connector(engine, self.on_wait)
         # A script may have written something already, so only its user can say to run it again.
         is_repeatable = not isinstance(task, ExecTask)
         yield from self._job_events(task, engine) if is_repeatable else [event]
@@ -236,6 +234,16 @@ class Runner:
             finally:
                 worker.kill()  # first, so that it starts no job after the session has ended
         ensure_fork_server()
+
+
+def ensure_kafka_connector(engine: Engine, report: Callable[[str], None]) -> None:
+    """Fetches it, and stops an engine that started without it."""
+    connector = jars.pinned_jars("connector")
+    jars.fetch(connector, find_java(), report)
+    state = engine.status()
+    if state and state.server and str(connector[0].path) not in state.server.command_line():
+        engine.require_unused()
+        engine.stop()
 
 
 def _redacted(event: Event, redactor: Redactor) -> Event:

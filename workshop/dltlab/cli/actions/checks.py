@@ -25,7 +25,7 @@ def check(number: int | None, as_json: bool) -> None:
         raise typer.Exit(1)
 
 
-def check_and_show(tutor: Tutor, lesson: Lesson) -> Outcome:
+def check_and_show(tutor: Tutor, lesson: Lesson, *, is_watched: bool = False) -> Outcome:
     terminal.say(f"Checking lesson {lesson.number}: {lesson.title}", "bold")
     tutor.prepare(lesson)
     if lesson.plan.solution_sql is None:
@@ -37,7 +37,11 @@ def check_and_show(tutor: Tutor, lesson: Lesson) -> Outcome:
     terminal.say()
     mention_practice_data(tutor.lab, [lesson.volume.namespace])
     which = "" if lesson == tutor.lesson() else f" {lesson.number}"
-    if not outcome.passed:
+    if is_watched:
+        terminal.say(
+            "Passed." if outcome.passed else "Not yet.", "bold green" if outcome.passed else "bold"
+        )
+    elif not outcome.passed:
         terminal.say(f"Not yet. Mend it and check again, or run `dltlab hint{which}`.")
     elif tutor.progress.read().of(lesson).standing == "given":
         terminal.say(

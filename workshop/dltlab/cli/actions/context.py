@@ -30,20 +30,20 @@ def open_lab() -> Lab:
     return lab
 
 
-def tutor_for(lab: Lab) -> Tutor:
-    course = Course.built_in()
+def tutor_for(lab: Lab, course: Course | None = None) -> Tutor:
+    course = course or Course.of(lab, invocation.chosen_course)
 
     def obtain() -> "Download":
         from dltlab.cli.actions.data import download_or_practice
 
-        return download_or_practice(course, url=None)
+        return download_or_practice(url=None)
 
-    return Tutor(lab, course, obtain, terminal.remark, lambda wait: terminal.remark(f"{wait} ..."))
+    return Tutor(lab, course, obtain, terminal.remark, terminal.Waiting(is_logged=True))
 
 
 def mention_practice_data(lab: Lab, namespaces: Iterable[Namespace] | None = None) -> bool:
     """Says so if a result from these schemas, or from any, may rest on practice data."""
-    course = Course.built_in()
+    course = Course.of(lab)
     if not LessonData(lab, course).is_practice:
         return False
     affected = {lesson.volume.namespace for lesson in course.lessons if lesson.plan.uses_download}

@@ -1,5 +1,6 @@
 """`download` and `land`."""
 
+import os
 from pathlib import Path
 
 from rich import progress as bars
@@ -13,7 +14,6 @@ from dltlab.cli.actions.context import (
 )
 from dltlab.course import download as downloads
 from dltlab.course.baby_names import TUTORIAL_YEAR
-from dltlab.course.course import Course
 from dltlab.course.download import Download
 from dltlab.errors import DltlabError
 
@@ -21,7 +21,10 @@ from dltlab.errors import DltlabError
 def download(url: str | None, file: Path | None, practice: bool, as_json: bool) -> None:
     terminal.use_json(as_json)
     tutor = tutor_for(open_lab())
-    obtained = chosen_download(tutor.course, url, file, practice) or _from_web(url)
+    first = next((lesson for lesson in tutor.course.lessons if lesson.plan.uses_download), None)
+    if first is None:
+        raise DltlabError("NO_DOWNLOAD", "This course brings its own data.", "Run `dltlab lesson`.")
+    obtained = chosen_download(url, file, practice) or from_web(url)
     if obtained.is_practice and tutor.data.download() and not tutor.data.is_practice:
         raise DltlabError(
             "REAL_DATA_PRESENT",
@@ -29,7 +32,6 @@ def download(url: str | None, file: Path | None, practice: bool, as_json: bool) 
             "Go on with `dltlab check`. For practice data, choose a new lab with --lab.",
         )
     tutor.install(obtained)
-    first = next(lesson for lesson in tutor.course.lessons if lesson.plan.uses_download)
     if first.volume not in tutor.catalog.volumes():
         terminal.say(f"Created the volume {first.volume}, which did not exist yet.")
     tutor.data.place_first_batches(first)
@@ -63,26 +65,27 @@ def land(number: int | None, as_json: bool) -> None:
     terminal.emit_json({"lesson": lesson.number, "file": path, "remaining": left})
 
 
-def chosen_download(
-    course: Course, url: str | None, file: Path | None, practice: bool
-) -> Download | None:
+def chosen_download(url: str | None, file: Path | None, practice: bool) -> Download | None:
     """None if the data is to come from the web."""
     if sum(map(bool, (url, file, practice))) > 1:
         raise DltlabError("INVALID_FLAGS", "Give only one of --url, --file and --practice.")
     if file:
         return downloads.from_file(file)
-    return downloads.for_practice(course.data) if practice else None
+    return downloads.for_practice() if practice else None
 
 
-def download_or_practice(course: Course, url: str | None) -> Download:
+def download_or_practice(url: str | None) -> Download:
     try:
-        return _from_web(url)
+        return from_web(url)
     except DltlabError as error:
         terminal.remark(f"{error.problem.message}\nGoing on with practice data.", "yellow")
-        return downloads.for_practice(course.data)
+        return downloads.for_practice()
 
 
-def _from_web(url: str | None) -> Download:
+def from_web(url: str | None) -> Download:
+    kept = downloads.kept_on_this_machine()
+    if url is None and "DLTLAB_URL" not in os.environ and kept.exists():
+        return downloads.from_file(kept)
     columns = (bars.TextColumn("Downloading"), bars.BarColumn(), bars.DownloadColumn())
     is_quiet = not terminal.err.is_terminal
     with bars.Progress(*columns, console=terminal.err, transient=True, disable=is_quiet) as bar:

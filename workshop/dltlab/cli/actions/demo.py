@@ -16,6 +16,7 @@ from dltlab.cli.views.live_update import LiveUpdate
 from dltlab.cli.views.rows import show_rows
 from dltlab.cli.views.update import show_graph, show_quality
 from dltlab.cli.views.verdicts import show_verdicts
+from dltlab.course.course import Course
 from dltlab.course.demo import play_demo
 from dltlab.engine.control import Engine
 from dltlab.runner.runner import Runner
@@ -27,9 +28,8 @@ def play(url: str | None, file: Path | None, practice: bool, as_json: bool) -> N
     ensure_java()
     Engine.warm().start_in_background()
     with tempfile.TemporaryDirectory(prefix="dltlab-demo-") as scratch:
-        tutor = tutor_for(Lab(Path(scratch).resolve()).create())
-        course = tutor.course
-        download = chosen_download(course, url, file, practice) or download_or_practice(course, url)
+        tutor = tutor_for(Lab(Path(scratch).resolve()).create(), Course.built_in())
+        download = chosen_download(url, file, practice) or download_or_practice(url)
         tutor.install(download)
         terminal.say(f"Got the data from {download.origin}")
         with LiveUpdate() as live:

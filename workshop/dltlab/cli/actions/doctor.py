@@ -3,25 +3,32 @@
 import os
 import platform
 import shutil
+import tempfile
 from collections.abc import Callable
+from pathlib import Path
 
 import psutil
 import typer
 
+from dltlab.atomic import replace_file
 from dltlab.cli import terminal
 from dltlab.cli.actions.context import find_lab
+from dltlab.cli.actions.data import from_web
+from dltlab.cli.actions.setup import ensure_java
 from dltlab.cli.views.verdicts import mark
+from dltlab.course.download import kept_on_this_machine
 from dltlab.engine import jars
 from dltlab.engine.control import Engine
 from dltlab.engine.home import home
 from dltlab.engine.installation import VERSIONS, clean_environment, spark_home
 from dltlab.engine.java import find_java
 from dltlab.errors import DltlabError
+from dltlab.testing import Workspace
 
 _GIGABYTE = 2**30
 
 
-def examine(as_json: bool) -> None:
+def examine(prepare: bool, as_json: bool) -> None:
     terminal.use_json(as_json)
     examinations: dict[str, Callable[[], str]] = {
         "Python": lambda: f"{platform.python_version()} on {platform.system()}",
@@ -32,6 +39,10 @@ def examine(as_json: bool) -> None:
         "Room": _room,
         "Lab": _lab,
     }
+    if prepare:
+        ensure_java()
+        examinations |= {"JARs": _fetch_jars, "Data": _fetch_data, "Trial": _write_a_table}
+        del examinations["Engine"]
     findings = []
     for name, examination in examinations.items():
         try:
@@ -63,9 +74,7 @@ def _java() -> str:
 
 def _jars() -> str:
     if lacking := jars.missing(jars.pinned_jars("delta")):
-        return (
-            f"{len(lacking)} still to fetch. While you have a network, run `dltlab engine start`."
-        )
+        return f"{len(lacking)} to fetch. While online, run `dltlab doctor --prepare`."
     return f"all present and intact, in {home() / 'jars'}"
 
 
@@ -91,3 +100,24 @@ def _lab() -> str:
     if not os.access(next(f for f in (lab.root, *lab.root.parents) if f.exists()), os.W_OK):
         raise DltlabError("LAB_READ_ONLY", f"You cannot write to {lab.root}.", "Use --lab.")
     return str(lab.root) if lab.exists else f"none yet; it will be {lab.root}"
+
+
+def _fetch_jars() -> str:
+    with terminal.spinner("") as waiting:
+        jars.fetch(jars.all_jars(), find_java(), waiting)
+    return f"all {len(jars.all_jars())} present and intact, Kafka's too"
+
+
+def _fetch_data() -> str:
+    download = from_web(url=None)
+    replace_file(kept_on_this_machine(), download.served)
+    return f"{len(download.names):,} baby names, kept in {kept_on_this_machine()}"
+
+
+def _write_a_table() -> str:
+    with tempfile.TemporaryDirectory() as folder, terminal.spinner("Writing a table") as waiting:
+        workspace, source = Workspace(Path(folder, "lab")), Path(folder, "trial.sql")
+        workspace.runner.on_wait = lambda step: waiting(step or "Writing a table")
+        source.write_text("CREATE MATERIALIZED VIEW trial AS SELECT * FROM range(3)")
+        workspace.run(source)
+        return f"Spark wrote a Delta table, and its {len(workspace.rows('trial'))} rows read back"

@@ -62,7 +62,7 @@ def _of_current_lesson(lab: Lab) -> Pipeline:
     if tutor.progress.read().current:
         tutor.prepare(lesson)
         if pipeline := tutor.workbench.pipeline(lesson):
-            terminal.remark(f"Running the pipeline of lesson {lesson.number}: {lesson.title}")
+            terminal.remark(f"Taking the pipeline of lesson {lesson.number}: {lesson.title}")
             return pipeline
     raise DltlabError(
         "NO_PIPELINE",

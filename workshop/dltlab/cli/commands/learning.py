@@ -1,6 +1,7 @@
+from pathlib import Path
 from typing import Annotated
 
-from typer import Option, Typer
+from typer import BadParameter, Option, Typer
 
 from dltlab.cli.commands.options import File, Json, LessonNumber, Practice, Url, Yes
 
@@ -31,6 +32,14 @@ def check(number: LessonNumber = None, json: Json = False) -> None:
     from dltlab.cli.actions import checks
 
     checks.check(number, json)
+
+
+@app.command(epilog="Example: dltlab watch")
+def watch(number: LessonNumber = None) -> None:
+    """Check on every save."""
+    from dltlab.cli.actions import watch
+
+    watch.watch(number)
 
 
 @app.command(epilog="Example: dltlab hint")
@@ -82,10 +91,37 @@ def land(number: LessonNumber = None, json: Json = False) -> None:
 def reset(
     number: LessonNumber = None,
     everything: Annotated[bool, Option("--all", help="Every lesson.")] = False,
+    to: Annotated[
+        int | None, Option(metavar="N", help="Put the lab at this lesson's start.")
+    ] = None,
+    labs: Annotated[
+        Path | None, Option(metavar="DIR", help="Clear every lab under DIR for the next class.")
+    ] = None,
+    archive: Annotated[
+        Path | None, Option(metavar="FILE", help="Where --labs keeps the last class's work.")
+    ] = None,
     undo: Annotated[bool, Option("--undo", help="Take the last reset back.")] = False,
     yes: Yes = False,
 ) -> None:
     """Put a lesson back to its start, after a backup."""
-    from dltlab.cli.actions import resets
+    if sum(given is not None for given in (number, to, labs)) + everything + undo > 1:
+        raise BadParameter("give only one of a lesson's number, --all, --to, --labs and --undo")
+    if labs:
+        from dltlab.cli.actions import teaching
 
-    resets.reset(number, everything, undo, yes)
+        teaching.reset_labs(labs, archive, yes)
+    else:
+        from dltlab.cli.actions import resets
+
+        resets.reset(number, everything, to, undo, yes)
+
+
+@app.command(epilog='Example: dltlab submit --name "Ada" --out ada.zip')
+def submit(
+    name: Annotated[str, Option(help="Your name, as your instructor knows it.")],
+    out: Annotated[Path | None, Option(metavar="FILE", help="By default, named for you.")] = None,
+) -> None:
+    """Make a hand-in of your sources, results and attempts."""
+    from dltlab.cli.actions import sharing
+
+    sharing.submit(name, out)

@@ -14,12 +14,17 @@ engine_app = Typer(
 app.add_typer(engine_app, name="engine")
 
 
-@app.command(epilog="Example: dltlab doctor")
-def doctor(json: Json = False) -> None:
+@app.command(epilog="Example: dltlab doctor --prepare")
+def doctor(
+    prepare: Annotated[
+        bool, Option("--prepare", help="Also fetch all that a class needs, and write one table.")
+    ] = False,
+    json: Json = False,
+) -> None:
     """Check that this machine has all that dltlab needs."""
     from dltlab.cli.actions import doctor
 
-    doctor.examine(json)
+    doctor.examine(prepare, json)
 
 
 @app.command(hidden=True)

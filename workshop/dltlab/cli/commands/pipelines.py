@@ -20,6 +20,14 @@ app = Typer()
 Limit = Annotated[int, Option(min=0, metavar="N", help="How many rows to show.")]
 
 
+def _table_names(incomplete: str) -> list[str]:
+    from dltlab.catalog.lab import Lab
+    from dltlab.catalog.tables import Catalog
+
+    names = {table.name.name for table in Catalog(Lab.locate()).tables()}
+    return sorted(name for name in names if name.startswith(incomplete))
+
+
 @app.command(epilog="Example: dltlab run bronze.py silver.py --schema sales")
 def run(
     sources: Sources = None,
@@ -52,7 +60,11 @@ def run(
 
 
 @app.command(epilog="Example: dltlab show baby_names_silver")
-def show(table: str, limit: Limit = 10, json: Json = False) -> None:
+def show(
+    table: Annotated[str, Argument(autocompletion=_table_names)],
+    limit: Limit = 10,
+    json: Json = False,
+) -> None:
     """Show a table's columns and some of its rows."""
     from dltlab.cli.actions import inspection
 
@@ -68,11 +80,38 @@ def graph(json: Json = False) -> None:
 
 
 @app.command(epilog="Example: dltlab quality baby_names_silver")
-def quality(table: Annotated[str | None, Argument()] = None, json: Json = False) -> None:
+def quality(
+    table: Annotated[str | None, Argument(autocompletion=_table_names)] = None, json: Json = False
+) -> None:
     """Show what the expectations counted in the last update."""
     from dltlab.cli.actions import inspection
 
     inspection.quality(table, json)
+
+
+@app.command(epilog="Example: dltlab report --out page.html")
+def report(
+    out: Annotated[Path | None, Option(metavar="FILE", help="By default, in the lab.")] = None,
+) -> None:
+    """Write the last pipeline's graph, tables and quality as one HTML page."""
+    from dltlab.cli.actions import sharing
+
+    sharing.report(out)
+
+
+@app.command(epilog="Example: dltlab export --out my_bundle")
+def export(
+    sources: Sources = None,
+    catalog: Catalog = None,
+    schema: Schema = None,
+    conf: Conf = None,
+    out: Annotated[Path | None, Option(metavar="DIR", help="By default, in the lab.")] = None,
+) -> None:
+    """Write a pipeline as a Databricks bundle."""
+    from dltlab.cli.actions import sharing
+    from dltlab.cli.actions.target import Target
+
+    sharing.export(Target(sources or [], catalog, schema, conf or [], []), out)
 
 
 @app.command(epilog='Example: dltlab sql "SHOW TABLES IN dbx_dlt_102.baby_names"')

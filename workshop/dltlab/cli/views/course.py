@@ -1,7 +1,6 @@
 """Lesson text, solutions and progress."""
 
 import re
-import shlex
 import textwrap
 from pathlib import Path
 
@@ -10,7 +9,7 @@ from rich.text import Text
 
 from dltlab.catalog.lab import Lab
 from dltlab.cli import terminal
-from dltlab.cli.invocation import as_typed, short_path
+from dltlab.cli.invocation import as_typed, quoted_path, short_path
 from dltlab.course.course import Course, Lesson
 from dltlab.course.progress import Progress
 
@@ -23,7 +22,7 @@ _STANDINGS = {"passed": ("✓", "green"), "given": ("=", "yellow"), "started": (
 
 def show_markdown(markdown: str, lab: Lab) -> None:
     """Not through rich's Markdown, which breaks a long command in two. `lab/` is the lab."""
-    markdown = _LAB_PATH.sub(lambda path: shlex.quote(short_path(lab.root / path[1])), markdown)
+    markdown = _LAB_PATH.sub(lambda path: quoted_path(lab.root / path[1]), markdown)
     pieces = _FENCE.split(markdown.strip())
     blocks: list[Text] = []
     for position in range(0, len(pieces), 3):

@@ -13,7 +13,7 @@ from rich.table import Table
 
 from dltlab.cli import terminal
 from dltlab.cli.views.problems import place, show_problem
-from dltlab.cli.views.update import MARKS, outcome_of
+from dltlab.cli.views.update import MARKS
 from dltlab.pipeline import events
 from dltlab.pipeline.events import Status
 from dltlab.pipeline.results import DatasetResult, UpdateResult
@@ -64,12 +64,12 @@ class LiveUpdate:
             show_problem(event.problem)
         elif isinstance(event, events.Counted) and self._logs_steps and self._is_continuous():
             dataset = self.result.datasets[event.dataset]
-            terminal.remark(f"{event.dataset.name}: {outcome_of(dataset)}  {_flow_of(dataset)}")
+            terminal.remark(f"{event.dataset.name}: {dataset.outcome}  {_flow_of(dataset)}")
         elif isinstance(event, events.StatusChanged) and self._logs_steps:
             dataset = self.result.datasets[event.dataset]
             if dataset.started and event.status in (Status.COMPLETED, Status.FAILED):
                 name = self.result.short_names[event.dataset]
-                terminal.remark(f"{name}: {outcome_of(dataset) or 'done'} ({_elapsed(dataset)})")
+                terminal.remark(f"{name}: {dataset.outcome or 'done'} ({_elapsed(dataset)})")
 
     def _is_continuous(self) -> bool:
         return self.result.start is not None and self.result.start.continuous
@@ -89,7 +89,7 @@ class LiveUpdate:
                 grid.add_row(
                     mark,
                     label,
-                    outcome_of(dataset),
+                    dataset.outcome,
                     terminal.plain(
                         _flow_of(dataset) if self._is_continuous() else _elapsed(dataset), "dim"
                     ),

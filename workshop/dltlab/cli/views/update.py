@@ -1,6 +1,5 @@
 """An update's graph and data quality."""
 
-import math
 from collections.abc import Iterable
 
 from rich import box
@@ -12,7 +11,7 @@ from rich.tree import Tree
 from dltlab.catalog.names import TableName
 from dltlab.cli import terminal
 from dltlab.pipeline.events import RuleResult, Status
-from dltlab.pipeline.results import DatasetResult, UpdateResult
+from dltlab.pipeline.results import DatasetResult, UpdateResult, percentage
 
 MARKS = {
     Status.QUEUED: Text("·", "dim"),
@@ -23,19 +22,6 @@ MARKS = {
     Status.EXCLUDED: Text("-", "dim"),
 }
 _DEEPEST_BRANCH = 8
-
-
-def outcome_of(dataset: DatasetResult) -> str:
-    """In a few words."""
-    if dataset.status not in (Status.COMPLETED, Status.RUNNING):
-        return dataset.status.lower()
-    if dataset.rows_upserted is not None:
-        return f"{dataset.rows_upserted:,} upserted, {dataset.rows_deleted:,} deleted"
-    if dataset.rows_written is None:
-        return ""
-    is_appended = dataset.info.kind in ("streaming table", "sink")
-    rows = terminal.count(dataset.rows_written, "new row" if is_appended else "row")
-    return f"{rows}, reused" if dataset.reused else rows
 
 
 def show_graph(update: UpdateResult, title: str = "Graph") -> None:
@@ -60,7 +46,7 @@ def show_graph(update: UpdateResult, title: str = "Graph") -> None:
             parent = sources[source] = sources.get(source) or top.add(terminal.plain(source, "dim"))
         kind = f"private {info.kind}" if info.private else info.kind
         label = MARKS[dataset.status] + " " + terminal.plain(names[name], "bold")
-        details = Text.assemble(("  " + kind, "dim"), ("  " + outcome_of(dataset)).rstrip())
+        details = Text.assemble(("  " + kind, "dim"), ("  " + dataset.outcome).rstrip())
         fits = 6 + 4 * depth + len(label) + len(details) <= terminal.out.width
         label = Text.assemble(label, "" if fits else "\n", details)
         if others:
@@ -93,20 +79,12 @@ def show_quality(
             _explain_overlap(dataset)
 
 
-def percentage(part: int, whole: int) -> str:
-    """Never 100% when some are missing, nor 0% when there are some."""
-    tenths = math.floor(1000 * part / whole + 0.5)
-    if 0 < part < whole and tenths in (0, 1000):
-        return "<0.1%" if tenths == 0 else ">99.9%"
-    return f"{tenths / 10:g}%"
-
-
 def _totals(dataset: DatasetResult) -> str:
     written, dropped = dataset.rows_written, dataset.rows_dropped or 0
     if not dataset.counts:
         return f"no counts ({dataset.status.lower()})"
     if written is None:
-        return f"{outcome_of(dataset)}, {dropped:,} dropped"
+        return f"{dataset.outcome}, {dropped:,} dropped"
     rate = f", write rate {percentage(written, written + dropped)}" if written + dropped else ""
     return f"{written:,} written, {dropped:,} dropped{rate}"
 

@@ -125,7 +125,7 @@ class Bundle:
                 f"`${{{reference}}}` has no value here, or refers to itself.",
                 f"Give it one with `--var {name}=VALUE`."
                 if name
-                else "Only a deployment knows it. Put it behind a variable, and set that with --var.",
+                else "Only a deployment knows it. Make it a variable, and set that with --var.",
                 place_of(file, reference),
             ) from None
         return self._resolved(node, file, depth + 1)

@@ -31,8 +31,8 @@ class Notebook:
     cells: tuple[Cell, ...]
 
     @property
-    def is_jupyter(self) -> bool:
-        return self.file.suffix.lower() == ".ipynb"
+    def is_notebook(self) -> bool:
+        return any(cell.number for cell in self.cells)
 
     def location(self, cell: Cell, line: int | None = None) -> Location:
         return Location(str(self.file), line or cell.first_line, cell.number)

@@ -1,0 +1,117 @@
+"""A learner's hand-in: a ZIP file of their sources, results and attempts."""
+
+import re
+import zipfile
+import zlib
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Literal
+
+from pydantic import AwareDatetime, BaseModel, Field, ValidationError
+
+from dltlab.atomic import replacing
+from dltlab.catalog.secrets import Secrets
+from dltlab.course.progress import LessonProgress
+from dltlab.course.tutor import Tutor
+from dltlab.errors import DltlabError
+from dltlab.text import read_text
+
+LARGEST_HAND_IN_BYTES = 5 * 2**20
+_RECORD = "hand-in.json"
+_SOURCE_SUFFIXES = (".py", ".sql")
+# Pasted into the source, and so not among the lab's secrets.
+_PASTED_KEY = re.compile(
+    r"(?i)((?:SharedAccess|Account)(?:Key|Signature)=)[^;\"'\s{]+|\bdapi[0-9a-f]{32}\b"
+)
+
+
+class LessonResult(LessonProgress):
+    number: int = Field(ge=0, le=99)
+    title: str
+
+    @property
+    def mark(self) -> str:
+        if self.standing == "passed":
+            return "S" if self.saw_solution else "✓"
+        return {"given": "=", "started": "…"}.get(self.standing, "·")
+
+
+class HandIn(BaseModel):
+    format: Literal[1] = 1
+    name: str = Field(min_length=1, max_length=200)
+    lab_id: str
+    time: AwareDatetime
+    course: str
+    current_lesson: int | None
+    practice_data: bool
+    lessons: list[LessonResult]
+
+    @property
+    def passed(self) -> list[LessonResult]:
+        return [lesson for lesson in self.lessons if lesson.standing == "passed"]
+
+    def result(self, number: int) -> LessonResult:
+        blank = LessonResult(number=number, title="")
+        return next((lesson for lesson in self.lessons if lesson.number == number), blank)
+
+
+def write_hand_in(tutor: Tutor, name: str, file: Path) -> list[str]:
+    """Returns the names of the sources that it holds."""
+    with tutor.progress.editing() as progress:  # which stores the id, the first time
+        redactor = Secrets(tutor.lab).redactor()
+    record = HandIn(
+        name=name,
+        lab_id=progress.lab_id,
+        time=datetime.now(UTC),
+        course=tutor.course.about.title,
+        current_lesson=tutor.lesson().number if progress.current else None,
+        practice_data=tutor.data.is_practice,
+        lessons=[
+            LessonResult(number=each.number, title=each.title, **progress.of(each).model_dump())
+            for each in tutor.course.lessons
+        ],
+    )
+    sources = {
+        tutor.lab.portable(source): _PASTED_KEY.sub(
+            r"\1[REDACTED]", redactor.text(read_text(source))
+        )
+        for lesson in tutor.course.lessons
+        for source in sorted(tutor.workbench.folder(lesson).glob("*"))
+        if (source.suffix in _SOURCE_SUFFIXES or source.name in lesson.starter)
+        and source.is_file()
+        and not source.is_symlink()
+    }
+    if sum(len(text.encode()) for text in sources.values()) > LARGEST_HAND_IN_BYTES:
+        largest = max(sources, key=lambda source: len(sources[source]))
+        message = (
+            f"Your sources are over {LARGEST_HAND_IN_BYTES // 2**20} MB, the limit of a hand-in."
+        )
+        raise DltlabError("FILE_TOO_LARGE", message, f"Move {largest} out of the lesson's folder.")
+    with replacing(file) as stream, zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr(_RECORD, record.model_dump_json(indent=2))
+        for source, text in sources.items():
+            archive.writestr(f"sources/{source}", text)
+    return list(sources)
+
+
+def read_hand_in(file: Path) -> HandIn:
+    """Unpacks nothing: it reads one member, in memory, up to the limit."""
+    limit = f"is over {LARGEST_HAND_IN_BYTES // 2**20} MB"
+    try:
+        if file.stat().st_size > LARGEST_HAND_IN_BYTES:
+            raise DltlabError("INVALID_HAND_IN", limit)
+        with zipfile.ZipFile(file) as archive, archive.open(_RECORD) as member:
+            data = member.read(LARGEST_HAND_IN_BYTES + 1)
+        if len(data) > LARGEST_HAND_IN_BYTES:
+            raise DltlabError("INVALID_HAND_IN", f"{limit} when unpacked")
+        return HandIn.model_validate_json(data)
+    except ValidationError as error:
+        first = error.errors()[0]
+        reason = (
+            f"has a record that is not valid: {'.'.join(map(str, first['loc']))} {first['msg']}"
+        )
+    except KeyError:
+        reason = "was not made by `dltlab submit`"
+    except (zipfile.BadZipFile, zlib.error, OSError, RuntimeError, EOFError, ValueError):
+        reason = "is not a whole ZIP file"
+    raise DltlabError("INVALID_HAND_IN", reason)

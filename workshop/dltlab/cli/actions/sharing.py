@@ -1,0 +1,65 @@
+"""`report`, `export` and `submit`: what a learner takes away."""
+
+import re
+import zipfile
+from pathlib import Path
+
+from dltlab.atomic import replace_file
+from dltlab.classroom.hand_in import write_hand_in
+from dltlab.cli import terminal
+from dltlab.cli.actions.context import find_lab, mention_practice_data, open_lab, tutor_for
+from dltlab.cli.actions.target import Target
+from dltlab.cli.invocation import quoted_path
+from dltlab.course import exporting
+from dltlab.errors import DltlabError
+from dltlab.pipeline.history import History
+from dltlab.report.pipeline_page import pipeline_page
+
+
+def report(out: Path | None) -> None:
+    lab = find_lab()
+    update = next((update for update in History(lab).newest_first() if update.start), None)
+    if update is None:
+        raise DltlabError("NO_UPDATE", "No pipeline has run in this lab yet.", "Run `dltlab run`.")
+    is_practice = mention_practice_data(lab, (name.namespace for name in update.datasets))
+    file = out or lab.root / "report.html"
+    require_suffix(file, ".html")
+    replace_file(file, pipeline_page(lab, update, is_practice=is_practice))
+    terminal.say(f"Wrote the page. Open it in a browser: {file.resolve().as_uri()}")
+
+
+def export(target: Target, out: Path | None) -> None:
+    lab = open_lab()
+    pipeline = target.pipeline(lab)
+    folder = out or exporting.default_folder(lab, pipeline)
+    if backup := exporting.export(lab, pipeline, folder):
+        terminal.say(f"The last export is saved in {backup.folder}")
+    terminal.say(f"Wrote a Databricks bundle to {folder}", "bold")
+    terminal.say(f"To try it here, run `dltlab run {quoted_path(folder)}`.")
+    terminal.say(
+        "To deploy it, run `databricks bundle deploy` in that folder. It holds no data and no "
+        "secrets: create the catalog and its volumes in the workspace, and upload the files."
+    )
+
+
+def submit(name: str, out: Path | None) -> None:
+    tutor = tutor_for(find_lab())
+    if not tutor.lab.exists:
+        raise DltlabError("NO_LAB", f"There is no lab at {tutor.lab.root}", "Name it with --lab.")
+    if not 0 < len(name.strip()) <= 200:
+        raise DltlabError("INVALID_FLAGS", "--name takes your name, in at most 200 characters.")
+    file = out or Path(re.sub(r"\W+", "-", name).strip("-").lower()[:60] + "-hand-in.zip")
+    if file.exists() and not zipfile.is_zipfile(file):
+        raise DltlabError("INVALID_FLAGS", f"{file} exists, and is no hand-in.", "Name a new file.")
+    sources = write_hand_in(tutor, name.strip(), file)
+    terminal.say(f"Wrote {file}", "bold")
+    terminal.say(
+        f"It holds your name, results and attempts, and {terminal.count(len(sources), 'file')} "
+        "of source, with no secrets. Send it to your instructor."
+    )
+
+
+def require_suffix(file: Path, suffix: str) -> None:
+    """So that a slip of the shell cannot have us write over a source file."""
+    if file.exists() and file.suffix.lower() != suffix:
+        raise DltlabError("INVALID_FLAGS", f"{file} exists, and is not a {suffix} file.")

@@ -1,0 +1,19 @@
+"""Notices saves by looking, because file events do not arrive under WSL or in many containers."""
+
+from contextlib import suppress
+
+from dltlab.course.course import Lesson
+from dltlab.course.tutor import Tutor
+
+_WATCHED_SUFFIXES = (".py", ".sql", ".json")
+
+
+def snapshot(tutor: Tutor, lesson: Lesson) -> object:
+    """Differs when the lesson's files do. Contents, not times: a shared folder's are coarse."""
+    contents = {}
+    for file in tutor.workbench.folder(lesson).glob("[!.]*"):
+        with suppress(OSError):  # an editor saves by removing and renaming
+            if file.suffix in _WATCHED_SUFFIXES:
+                contents[file.name] = file.read_bytes()
+    has_volume = lesson.volume in tutor.catalog.volumes()
+    return contents, tutor.catalog.namespaces(), has_volume, tutor.data.waiting(lesson)

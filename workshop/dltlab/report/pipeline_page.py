@@ -1,0 +1,73 @@
+"""The page of a pipeline: its graph, its tables, and their quality across updates."""
+
+from dataclasses import dataclass
+from itertools import islice
+
+from dltlab.catalog.delta_reader import count_rows, read_rows
+from dltlab.catalog.lab import Lab
+from dltlab.catalog.names import TableName
+from dltlab.catalog.secrets import Secrets
+from dltlab.catalog.tables import Catalog
+from dltlab.json_values import json_value
+from dltlab.pipeline.history import History
+from dltlab.pipeline.results import DatasetResult, UpdateResult
+from dltlab.report import layout
+from dltlab.report.pages import render
+
+_SAMPLE_ROWS, _LONGEST_CELL, _UPDATES_SHOWN = 8, 200, 12
+
+
+@dataclass(frozen=True)
+class Section:
+    name: str
+    dataset: DatasetResult
+    row_count: int | None
+    sample_columns: list[str]
+    sample: list[list[object]]
+    # The updates that counted this dataset's rows, oldest first.
+    past: list[tuple[UpdateResult, DatasetResult]]
+
+
+def pipeline_page(lab: Lab, update: UpdateResult, *, is_practice: bool) -> str:
+    """`update` is the pipeline's latest."""
+    assert update.start
+    pipeline_id = update.start.pipeline_id
+    own = (u for u in History(lab).newest_first() if u.start and u.start.pipeline_id == pipeline_id)
+    updates = list(islice(own, _UPDATES_SHOWN))[::-1]
+    return render(
+        "pipeline.html",
+        update=update,
+        updates=updates,
+        drawing=layout.draw(update),
+        box=(layout.BOX_WIDTH, layout.BOX_HEIGHT),
+        sections=[_section(lab, name, update, updates) for name in update.datasets],
+        is_practice=is_practice,
+        relative=lab.portable,
+    )
+
+
+def _section(
+    lab: Lab, name: TableName, update: UpdateResult, updates: list[UpdateResult]
+) -> Section:
+    catalog, redactor = Catalog(lab), Secrets(lab).redactor()
+    past = [
+        (u, u.datasets[name]) for u in updates if name in u.datasets and u.datasets[name].counts
+    ]
+    table = catalog.get(name)
+    if table is None or update.datasets[name].info.kind == "view":
+        return Section(update.short_names[name], update.datasets[name], None, [], [], past)
+
+    def cell(stored: object) -> object:
+        value = json_value(stored)
+        if value is None or type(value) in (int, float):
+            return value
+        text = redactor.text(str(value))
+        return text if len(text) <= _LONGEST_CELL else f"{text[:_LONGEST_CELL]} ..."
+
+    folder = catalog.data_folder(table)
+    rows = read_rows(folder, _SAMPLE_ROWS)
+    sample = [[cell(value) for value in row.values()] for row in rows.to_pylist()]
+    dataset = update.datasets[name]
+    return Section(
+        update.short_names[name], dataset, count_rows(folder), rows.column_names, sample, past
+    )
