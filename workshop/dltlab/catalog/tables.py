@@ -26,7 +26,7 @@ class Kind(StrEnum):
     SINK = "sink"
 
 
-class Owner(BaseModel, frozen=True):
+class Owner(BaseModel, defer_build=True, frozen=True):
     """The pipeline that maintains a table."""
 
     id: str
@@ -40,7 +40,7 @@ class Owner(BaseModel, frozen=True):
         return self.id != owner.id and self.settings_file != owner.settings_file
 
 
-class Shape(BaseModel, frozen=True):
+class Shape(BaseModel, defer_build=True, frozen=True):
     """What a definition says of its table, apart from the rows."""
 
     comment: str | None = None
@@ -49,12 +49,12 @@ class Shape(BaseModel, frozen=True):
     declared_columns: str | None = None
 
 
-class StoredQuery(BaseModel, frozen=True):
+class StoredQuery(BaseModel, defer_build=True, frozen=True):
     text: str
     namespace: Namespace
 
 
-class Table(BaseModel, frozen=True):
+class Table(BaseModel, defer_build=True, frozen=True):
     name: TableName
     kind: Kind
     folder: str

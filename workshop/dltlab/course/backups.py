@@ -18,7 +18,7 @@ from dltlab.errors import DltlabError
 _MANIFEST = "backup.json"
 
 
-class Manifest(BaseModel):
+class Manifest(BaseModel, defer_build=True):
     reason: str
     # Relative to the lab. One that the backup lacks did not exist.
     paths: list[Path]

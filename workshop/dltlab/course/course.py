@@ -19,7 +19,7 @@ from dltlab.text import read_text
 SETTINGS_FILE = "pipeline.json"
 
 
-class _Strict(BaseModel, frozen=True, extra="forbid"):
+class _Strict(BaseModel, defer_build=True, frozen=True, extra="forbid"):
     pass
 
 

@@ -7,10 +7,9 @@ import tempfile
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from html import escape
 from pathlib import Path
 from urllib.parse import urlsplit
-from urllib.request import getproxies, proxy_bypass
-from xml.sax.saxutils import quoteattr
 
 from filelock import FileLock
 
@@ -72,7 +71,7 @@ def fetch(jars: Sequence[Jar], java: Java, report: Callable[[str], None]) -> Non
 
 def _download(jar: Jar, java: Java, scratch: Path) -> Path:
     mirror = os.environ.get(MIRROR_SETTING)
-    root = f"root={quoteattr(mirror)}" if mirror else ""
+    root = f'root="{escape(mirror)}"' if mirror else ""
     # Settings of our own keep Ivy away from ~/.m2 and ~/.ivy2, whose state we cannot trust.
     (scratch / "ivy.xml").write_text(
         '<ivysettings><settings defaultResolver="only"/><resolvers>'
@@ -104,6 +103,8 @@ def _download(jar: Jar, java: Java, scratch: Path) -> Path:
 
 def _proxy_options(mirror: str | None) -> list[str]:
     """Java ignores the proxy variables that pip and requests honour."""
+    from urllib.request import getproxies, proxy_bypass
+
     if mirror and proxy_bypass(urlsplit(mirror).netloc):
         return []
     options = []

@@ -23,19 +23,23 @@ class Status(StrEnum):
     EXCLUDED = "EXCLUDED"
 
 
-class Rule(BaseModel, frozen=True):
+class _Model(BaseModel, frozen=True, defer_build=True):
+    """Built at first use, which most commands never reach."""
+
+
+class Rule(_Model, frozen=True):
     name: str
     action: Action
     condition: str
 
 
-class FlowInfo(BaseModel, frozen=True):
+class FlowInfo(_Model, frozen=True):
     name: str
     once: bool = False
     captures_changes: bool = False
 
 
-class DatasetInfo(BaseModel, frozen=True):
+class DatasetInfo(_Model, frozen=True):
     name: TableName
     kind: Kind
     private: bool = False
@@ -49,13 +53,13 @@ class DatasetInfo(BaseModel, frozen=True):
     flows: tuple[FlowInfo, ...] = ()
 
 
-class RuleCount(BaseModel, frozen=True):
+class RuleCount(_Model, frozen=True):
     name: str
     passed: int
     failed: int
 
 
-class _Event(BaseModel, frozen=True):
+class _Event(_Model, frozen=True):
     time: datetime = Field(default_factory=lambda: datetime.now(UTC))
 
 
@@ -161,4 +165,6 @@ Event = (
     | Previewed
     | Finished
 )
-EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="type")])
+EVENT: TypeAdapter[Event] = TypeAdapter(
+    Annotated[Event, Field(discriminator="type")], config={"defer_build": True}
+)

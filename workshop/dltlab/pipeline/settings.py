@@ -31,7 +31,7 @@ Edition = Annotated[Literal["CORE", "PRO", "ADVANCED"], BeforeValidator(lambda v
 Configuration = dict[str, Annotated[str, BeforeValidator(setting_text)]]
 
 
-class Pipeline(BaseModel, frozen=True):
+class Pipeline(BaseModel, defer_build=True, frozen=True):
     """Settings with every default filled in and every path resolved."""
 
     id: str
@@ -60,7 +60,7 @@ class Pipeline(BaseModel, frozen=True):
         return hashlib.sha256(repr((contents, self.configuration)).encode()).hexdigest()[:16]
 
 
-class _Library(BaseModel):
+class _Library(BaseModel, defer_build=True):
     model_config = ConfigDict(extra="forbid")
 
     notebook: dict[Literal["path"], str] | None = None
@@ -68,11 +68,11 @@ class _Library(BaseModel):
     glob: dict[Literal["include"], str] | None = None
 
 
-class _Environment(BaseModel):
+class _Environment(BaseModel, defer_build=True):
     dependencies: tuple[str, ...] = ()
 
 
-class _Settings(BaseModel):
+class _Settings(BaseModel, defer_build=True):
     id: str | None = None
     name: str | None = None
     libraries: list[_Library] = []

@@ -1,0 +1,1 @@
+"""The programs behind the scripts that maintainers run."""

@@ -1,0 +1,88 @@
+"""Writes the parts of the docs that come from the program: the command reference and pictures."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from io import StringIO
+from pathlib import Path
+from typing import Any
+
+import typer.main
+from rich.console import Console
+from rich.text import Text
+
+from dltlab.cli.app import app
+
+DOCS = Path(__file__).parents[1] / "docs"
+
+
+def commands(group: Any = None, path: str = "dltlab") -> Iterator[tuple[str, Any]]:
+    command = group or typer.main.get_command(app)
+    if group is None or not hasattr(command, "commands"):
+        yield path, command
+    for name, inner in getattr(command, "commands", {}).items():
+        if not inner.hidden:
+            yield from commands(inner, f"{path} {name}")
+
+
+def reference() -> str:
+    lines = ["# Commands", "", "Written from the program by `scripts/update-docs`."]
+    for path, command in commands():
+        lines += ["", f"## {path}", "", command.help, ""]
+        for parameter in command.params:
+            is_option = parameter.param_type_name == "option"
+            value = (
+                (parameter.metavar or "")
+                if getattr(parameter, "is_flag", False)
+                else (parameter.metavar or parameter.name.upper())
+            )
+            written = f"{parameter.opts[0]} {value}".strip() if is_option else value
+            lines.append(f"- `{written}`" + (f": {parameter.help}" if parameter.help else ""))
+        lines += ["", f"Example: `{command.epilog.removeprefix('Example: ')}`"]
+    return "\n".join(lines).replace("\n\n\n", "\n\n") + "\n"
+
+
+def pictures() -> None:
+    """Of the tutorial, on whatever data `dltlab download` gives here."""
+    from playwright.sync_api import sync_playwright
+
+    (DOCS / "pictures").mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory() as folder:
+
+        def dltlab(*arguments: str) -> str:
+            command = [str(Path(sys.executable).with_name("dltlab")), *arguments]
+            environment = os.environ | {"FORCE_COLOR": "1", "COLUMNS": "80"}
+            ran = subprocess.run(
+                command, cwd=folder, env=environment, capture_output=True, check=True
+            )
+            return ran.stdout.decode()
+
+        dltlab("solution", "4", "--apply")
+        console = Console(record=True, width=80, file=StringIO(), force_terminal=True)
+        console.print(Text.assemble(("$ ", "dim"), ("dltlab run", "bold")))
+        console.print(Text.from_ansi(dltlab("run")))
+        console.save_svg(
+            str(DOCS / "pictures/terminal.svg"), title="dltlab", code_format=_without_web_fonts()
+        )
+        dltlab("report")
+        with sync_playwright() as playwright:
+            browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+            page = browser.new_page(viewport={"width": 1140, "height": 1010})
+            page.goto(Path(folder, "lab/report.html").as_uri())
+            page.screenshot(path=DOCS / "pictures/report.png")
+
+
+def _without_web_fonts() -> str:
+    from rich.console import CONSOLE_SVG_FORMAT
+
+    return re.sub(r"(?s)@font-face \{\{.*?\}\}", "", CONSOLE_SVG_FORMAT)
+
+
+if __name__ == "__main__":
+    (DOCS / "commands.md").write_text(reference())
+    if "--pictures" in sys.argv:
+        pictures()
