@@ -102,7 +102,7 @@ def test_a_set_up_notebook_fills_source_tables(project):
         "%run ./shared_part",
         "dbutils.widgets.text('schema', 'unused')\n"
         "spark.sql('CREATE SCHEMA ' + dbutils.widgets.get('schema'))\n"
-        "spark.createDataFrame([(1, greeting)], 'id INT, text STRING').write.saveAsTable('shop.t')\n"
+        "spark.createDataFrame([(1, greeting)], 'id INT, text STRING').withColumn('text', udf(str)('text')).write.saveAsTable('shop.t')\n"
         "spark.range(2).write.format('json').save('/mnt/out')",
         "%sql\nUSE ${schema};\nCREATE TABLE k (a INT PRIMARY KEY, b INT NOT NULL, FOREIGN KEY (b) REFERENCES t (id));\nINSERT INTO t VALUES (2, 'two');\n"
         "MERGE INTO t USING (SELECT id + 1 AS id FROM json.`/mnt/out` WHERE id = 1) s ON t.id = s.id\n"

@@ -2,7 +2,6 @@
 
 import os
 import signal
-import socket
 import stat
 from dataclasses import replace
 
@@ -82,8 +81,7 @@ def test_an_outdated_engine_is_replaced_and_an_idle_one_leaves(engine):
 
     assert not old.server.is_alive()
     wait_until(lambda: engine.status() is None)
-    with pytest.raises(ConnectionRefusedError):
-        socket.create_connection(("127.0.0.1", address.port))
+    wait_until(lambda: not engine.service.answers(address, 1))
 
 
 def test_production_mode_leaves_no_engine(project, engine):

@@ -72,12 +72,27 @@ def merged(first: T.StructType, second: T.StructType) -> T.StructType:
 
 
 def conformed(rows: DataFrame, schema: T.StructType) -> DataFrame:
-    """With the table's spelling and types.
+    """With the table's spelling and types, which the rows' own must fit.
 
     Where Delta has to adapt a stream's rows itself it plans them anew, and their counts are lost.
     """
     given = {name.lower() for name in rows.columns}
-    return rows.to(T.StructType([field for field in schema if field.name.lower() in given]))
+    fields = T.StructType([field for field in schema if field.name.lower() in given])
+    return with_plain_strings(rows.to(fields), fields)
+
+
+def with_plain_strings(rows: DataFrame, schema: T.StructType) -> DataFrame:
+    """Spark 4.2 stores a `StringType()` from Python under a name that no other reader knows."""
+    return rows.select(
+        *(
+            column(field.name)
+            .cast(_ddl(field.dataType))
+            .alias(field.name, metadata=_comment_of(field))
+            if "string" in field.dataType.simpleString()
+            else column(field.name)
+            for field in schema
+        )
+    )
 
 
 def declare(schema: str | T.StructType, spark: SparkSession) -> Declared:
@@ -125,6 +140,18 @@ def check_column_names(schema: T.StructType, *, has_column_mapping: bool) -> Non
 
 def _comment_of(field: T.StructField) -> dict[str, str]:
     return {"comment": field.metadata["comment"]} if "comment" in field.metadata else {}
+
+
+def _ddl(data_type: T.DataType) -> str:
+    match data_type:
+        case T.StructType():
+            fields = (f"{backticked(field.name)}: {_ddl(field.dataType)}" for field in data_type)
+            return f"STRUCT<{', '.join(fields)}>"
+        case T.ArrayType():
+            return f"ARRAY<{_ddl(data_type.elementType)}>"
+        case T.MapType():
+            return f"MAP<{_ddl(data_type.keyType)}, {_ddl(data_type.valueType)}>"
+    return data_type.simpleString()
 
 
 def _all_names(data_type: T.DataType) -> Iterator[str]:

@@ -2,19 +2,20 @@
 
 from collections.abc import Callable, Iterator
 
-from pyspark.sql.connect.proto import Command, Relation, WriteOperation
+from pyspark.sql import DataFrame
+from pyspark.sql.connect.proto import Command, Range, Relation, WriteOperation
 
 from dltlab.catalog.names import backticked, split_name
 from dltlab.catalog.sql_tokens import Cursor, Edit, splice, split_statements
 from dltlab.catalog.statements import CatalogStatements
 from dltlab.catalog.tables import Kind, Shape, StoredQuery, Table, new_folder
 from dltlab.errors import SourceError, unsupported
-from dltlab.pipeline.schemas import KEY_CONSTRAINTS
+from dltlab.pipeline.schemas import KEY_CONSTRAINTS, with_plain_strings
 from dltlab.pipeline.seam.binding import TempView
 from dltlab.pipeline.seam.catalog_calls import values_query
 from dltlab.pipeline.seam.lookup import find_target
 from dltlab.pipeline.seam.mounts import Mounts
-from dltlab.pipeline.seam.sources import Scope
+from dltlab.pipeline.seam.sources import Scope, relation_of
 from dltlab.pipeline.seam.sql_reads import is_query
 
 _ALLOWED_IN_PIPELINES = ("DESCRIBE", "DESC", "SHOW", "USE", "EXPLAIN")
@@ -44,12 +45,12 @@ class Commands:
         mounts: Mounts,
         temp_views: dict[str, TempView],
         bind: Callable[[Relation, bool], None],
-        analyse: Callable[[Relation], object],
+        frame_of: Callable[[Relation], DataFrame],
     ) -> None:
         self._statements = statements
         self._mounts = mounts
         self._temp_views = temp_views
-        self._bind, self._analyse = bind, analyse
+        self._bind, self._frame_of = bind, frame_of
 
     def rewrite(self, command: Command, scope: Scope) -> None:
         kind = command.WhichOneof("command_type") or ""
@@ -58,7 +59,12 @@ class Commands:
         elif kind == "create_dataframe_view":
             view = command.create_dataframe_view
             name = f"global_temp.{view.name}" if view.is_global else view.name
-            self._create_temp_view(command, name, view.input, may_replace=view.replace)
+            query, may_replace = Relation(), view.replace
+            query.CopyFrom(view.input)
+            self._analyse(query)
+            self._keep_temp_view(name, query, may_replace=may_replace)
+            view.name, view.replace, view.is_global = "dltlab_scratch", True, False
+            view.input.CopyFrom(Relation(range=Range(end=0, step=1)))
         elif kind.startswith(("write_", "merge_")) and not scope.may_write:
             raise SourceError(
                 "WRITE_IN_PIPELINE",
@@ -85,7 +91,9 @@ class Commands:
             self._analyse_only(command, relation)
         elif opening := sql.accept(*_CREATES_TEMP_VIEW):
             name, query = _temp_view_definition(sql)
-            self._create_temp_view(command, name, query, may_replace="REPLACE" in opening)
+            self._analyse(query)
+            self._keep_temp_view(name, query, may_replace="REPLACE" in opening)
+            relation.sql.query = _NO_OPERATION
         elif not sql.sees(*_LEFT_TO_SPARK, *_OTHER_STATEMENTS, "USE"):
             return  # likewise
         elif not scope.may_write and not sql.sees(*_ALLOWED_IN_PIPELINES):
@@ -109,6 +117,9 @@ class Commands:
         else:
             raise unsupported(f"`{_opening(sql)}` here")
 
+    def _analyse(self, query: Relation) -> None:
+        _ = self._frame_of(query).schema
+
     def _analyse_only(self, command: Command, relation: Relation) -> None:
         """Has Spark report any mistake, and return nothing.
 
@@ -122,9 +133,7 @@ class Commands:
         view.name, view.replace, view.is_global = "dltlab_scratch", True, False
         view.input.CopyFrom(bound)
 
-    def _create_temp_view(
-        self, command: Command, name: str, query: Relation, *, may_replace: bool
-    ) -> None:
+    def _keep_temp_view(self, name: str, query: Relation, *, may_replace: bool) -> None:
         name = ".".join(split_name(name)).lower()
         if name in self._temp_views and not may_replace:
             raise SourceError(
@@ -132,10 +141,7 @@ class Commands:
                 f"The temporary view `{name}` already exists.",
                 "Query functions run more than once, so use `createOrReplaceTempView`.",
             )
-        view = TempView(Relation(), dict(self._temp_views))
-        view.relation.CopyFrom(query)
-        self._analyse_only(command, query)
-        self._temp_views[name] = view
+        self._temp_views[name] = TempView(query, dict(self._temp_views))
 
     def _dropped_temp_view(self, sql: Cursor) -> bool:
         is_drop = sql.accept("DROP VIEW IF EXISTS", "DROP VIEW")
@@ -162,6 +168,8 @@ class Commands:
         command.sql_command.input.sql.query = _NO_OPERATION
 
     def _write(self, write: WriteOperation) -> None:
+        rows = self._frame_of(write.input)
+        write.input.CopyFrom(relation_of(with_plain_strings(rows, rows.schema)))
         self._bind(write.input, True)
         path_keys = [key for key in write.options if key.lower() == "path"]
         if write.HasField("table"):

@@ -56,7 +56,7 @@ class Seam:
             self.mounts,
             self._temp_views,
             self._bind_statement,
-            lambda query: frame_of(query, self.spark).schema,
+            lambda query: frame_of(query, self.spark),
         )
         self.spark = _connect(session, _Interceptor(self._rewrite))
         if session.is_remote:

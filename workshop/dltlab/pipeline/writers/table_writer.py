@@ -27,7 +27,7 @@ from dltlab.pipeline.events import Counted, Event
 from dltlab.pipeline.expectations import Rules
 from dltlab.pipeline.flow_state import FlowState
 from dltlab.pipeline.planning import TablePlan
-from dltlab.pipeline.schemas import conformed
+from dltlab.pipeline.schemas import conformed, with_plain_strings
 from dltlab.pipeline.seam.lookup import find_target
 from dltlab.pipeline.seam.session import Seam
 from dltlab.pipeline.writers.appending import Appender, Destination, check_batch_views
@@ -115,6 +115,7 @@ class TableWriter:
         with diagnosed(evaluated.flow.span), settings_applied(self.seam, evaluated.settings):
             check_batch_views(evaluated, counts.append)
             rows = rules.enforce(evaluated.result.frame, evaluated.result.schema.names, observation)
+            rows = with_plain_strings(rows, evaluated.result.schema)
             rows.write.format("delta").partitionBy(list(plan.shape.partition_columns)).save(
                 storage.path(table),
                 mode="overwrite",
@@ -158,7 +159,7 @@ class TableWriter:
             options["path"] = str(find_target(name, self.seam.catalog, may_create=True))
         else:
             options["path"] = self.seam.mounts.for_writing(options["path"])
-        return Destination(options)
+        return Destination(options, convert=partial(conformed, schema=plan.schema))
 
     def _append(
         self,
