@@ -26,6 +26,11 @@ CASES = {
         "UNRESOLVED_COLUMN",
         "`age`",
     ),
+    "unquoted_text": (
+        'return dlt.read("people").alias("p").where("name = OLIVIA")  # here',
+        "UNRESOLVED_COLUMN",
+        "`age`",
+    ),
     "bad_sql": ('return spark.sql("SELEC 1")  # here', "PARSE_SYNTAX_ERROR", "SELEC"),
     "pythons_sum": (
         'return dlt.read("people").agg(sum("age"))  # here',

@@ -77,7 +77,7 @@ class CatalogStatements:
         if volume in self.catalog.volumes():
             return _already_exists("volume", volume, may_exist)
         folder = self.catalog.create_volume(volume)
-        return Answer(message=f"Created the volume {volume}. Its folder is {folder}")
+        return Answer(message=f"Created the volume {volume}. Its folder is\n{folder}")
 
     def _refuse_external_volume(self, sql: Cursor) -> Answer:
         raise unsupported("external volumes", "Use `CREATE VOLUME`, or `--mount PREFIX=FOLDER`.")

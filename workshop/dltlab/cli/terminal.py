@@ -48,8 +48,9 @@ def plain(value: object, style: str = "") -> Text:
 
 def prose(message: str, style: str = "", indent: str = "") -> Text:
     """Our own words, wrapped so that no name, path or command is broken."""
-    message = invocation.as_typed(plain(message).plain).replace(f" {Path.cwd()}/", " ")
+    message = invocation.as_typed(plain(message).plain)
     glued = _CODE.sub(lambda code: code[0].replace(" ", _GLUE), message)
+    glued = glued.replace(f" {Path.cwd()}/", " ")  # a path in a command stays whole
     wrapper = textwrap.TextWrapper(
         min(out.width, _WIDEST_PROSE),
         indent,

@@ -40,7 +40,7 @@ def read_names(data: bytes, origin: str) -> list[Name]:
         hint = "A network that wants you to log in does this. Open a browser, log in, and retry."
         raise _invalid(origin, "is a web page, not a CSV file", hint)
     try:
-        names = list(_rows(text.split("\n"), origin))
+        names = list(_rows(io.StringIO(text).readlines(), origin))
     except csv.Error as error:
         raise _invalid(origin, f"is not valid CSV: {error}") from error
     if len(names) == _API_PAGE_ROWS:
@@ -70,7 +70,7 @@ def _rows(lines: list[str], origin: str) -> Iterator[Name]:
         if "".join(cells[len(header) :]).strip():
             hint = "Put quotes around a value that holds the separator."
             raise _invalid(origin, "has a row with more values than the header", hint, at)
-        year, first_name, county, sex, births = (cells[i].strip() for i in positions)
+        year, first_name, county, sex, births = (" ".join(cells[i].split()) for i in positions)
         # The state writes names in capitals, and the lessons' rules rest on that.
         yield Name(
             _number(year, "Year", at),

@@ -7,6 +7,7 @@ from pyspark.errors.exceptions.connect import SparkConnectGrpcException
 from dltlab.errors import Problem, did_you_mean, quoted, unsupported
 
 _CODE = re.compile(r"\[([A-Z][A-Z0-9_]{4,}(?:\.[A-Z0-9_]+)?)\] ")
+_LAST_PART_OF_NAME = re.compile(r"(?:`(?:[^`]|``)+`\.)*`((?:[^`]|``)+)`")
 # These only say that something failed inside them.
 _WRAPPERS = ("STREAM_FAILED", "TASK_WRITE_FAILED", "FAILED_READ_FILE.NO_HINT")
 _LONGEST_MESSAGE = 700
@@ -67,11 +68,13 @@ def explain_spark_error(error: SparkConnectGrpcException) -> tuple[Problem, str 
     full_code = codes[0][1] if codes else "SPARK_ERROR"
     code = full_code.split(".")[0]
     message = _first_statement(text[codes[0].end() :] if codes else _root_cause(text))
-    names = re.findall(r"`((?:[^`]|``)+)`(?!\.)", message)
+    names = _LAST_PART_OF_NAME.findall(message)
     if code == "UNRESOLVED_COLUMN" and names:
         missing, *columns = names
         hint = did_you_mean(missing, columns) or (
-            f"There are {quoted(columns)}." if columns else None
+            f"The nearest are {quoted(dict.fromkeys(columns))}. Text goes in single quotes."
+            if columns
+            else None
         )
         return Problem(code, f"There is no column `{missing}`.", hint), missing
     if code == "UNRESOLVED_ROUTINE" and names:
