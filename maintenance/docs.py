@@ -71,7 +71,7 @@ def pictures() -> None:
         dltlab("report")
         with sync_playwright() as playwright:
             browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-            page = browser.new_page(viewport={"width": 1140, "height": 1010})
+            page = browser.new_page(viewport={"width": 1140, "height": 1170})
             page.goto(Path(folder, "lab/report.html").as_uri())
             page.screenshot(path=DOCS / "pictures/report.png")
 
