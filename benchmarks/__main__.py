@@ -24,7 +24,7 @@ SUITES = {
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/benchmark")
-    parser.add_argument("suites", nargs="*", help=f"by default all of: {', '.join(SUITES)}")
+    parser.add_argument("suites", nargs="*", help=f"NAME or NAME=ROUNDS, of: {', '.join(SUITES)}")
     parser.add_argument("--file", type=Path, help="the baby-names CSV; by default practice data")
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
@@ -37,7 +37,9 @@ def main() -> None:
         os.environ["DLTLAB_HOME"] = f"{folder}/home"
         try:
             bench = Bench(Path(folder), options.file, options.rounds)
-            for name in options.suites or SUITES:
+            for suite in options.suites or SUITES:
+                name, _, rounds = suite.partition("=")
+                bench.rounds = int(rounds or options.rounds)
                 print(f"\n{name}", flush=True)
                 SUITES[name](bench)
         finally:

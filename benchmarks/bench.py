@@ -21,6 +21,7 @@ Trial = Callable[[], float]
 class Bench:
     def __init__(self, folder: Path, file: Path | None, rounds: int) -> None:
         self.folder, self.rounds = folder, rounds
+        self.last_output = ""
         self.dltlab("download", *(["--file", file.resolve()] if file else ["--practice"]))
         self.dltlab("solution", "4", "--apply")
         self.rows_csv = folder / "lab/Volumes/dbx_dlt_102/baby_names/my_files/rows.csv"
@@ -52,7 +53,7 @@ class Bench:
 
     def timed(self, command: list[str]) -> float:
         started = time.perf_counter()
-        self.output(command)
+        self.last_output = self.output(command)
         return time.perf_counter() - started
 
     def engine_url(self) -> str:

@@ -23,7 +23,7 @@ def against_writes_by_hand(bench: Bench) -> None:
     )
     trials = {
         "By hand, whole command": lambda: bench.timed(script),
-        "By hand, the writes alone": lambda: float(bench.output(script)),
+        "By hand, the writes alone": lambda: float(bench.last_output),
         "dltlab run --full-refresh": lambda: bench.dltlab("run", "--full-refresh"),
     }
     for _ in range(3):

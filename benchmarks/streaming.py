@@ -55,9 +55,7 @@ def events(bench: Bench) -> None:
         hub.send(topic_of("bench", "backlog"), _events(_BACKLOG), lambda _: None)
         trials = {
             "By hand, whole command": lambda: bench.timed(by_hand("backlog", "triggered")),
-            "By hand, the stream alone": lambda: float(
-                bench.output(by_hand("backlog", "triggered"))
-            ),
+            "By hand, the stream alone": lambda: float(bench.last_output),
             "dltlab run": lambda: bench.timed(ours("backlog")),
         }
         trials["dltlab run"]()

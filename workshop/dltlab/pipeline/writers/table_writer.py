@@ -118,8 +118,9 @@ class TableWriter:
             rows = with_plain_strings(rows, evaluated.result.schema)
             rows.write.format("delta").partitionBy(list(plan.shape.partition_columns)).save(
                 storage.path(table),
-                mode="overwrite",
-                overwriteSchema=plan.shape.declared_columns is None,
+                # To overwrite, Delta first replays the table's log, even an empty table's.
+                mode="append" if is_new else "overwrite",
+                overwriteSchema=not is_new and plan.shape.declared_columns is None,
                 partitionOverwriteMode="static",
             )
         storage.publish(table, plan.dataset.path)
