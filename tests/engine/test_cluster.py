@@ -104,7 +104,7 @@ def test_a_pipeline_runs_on_two_workers(project, cluster):
         @dlt.table
         def places():
             where = F.udf(lambda _: __import__("time").sleep(1) or __import__("os").getcwd())
-            return spark.range(4, numPartitions=4).join(dlt.read("bronze")).select(where("id").alias("folder"))
+            return spark.range(4, numPartitions=4).join(F.broadcast(dlt.read("bronze"))).select(where("id").alias("folder"))
         """)
     ran = project.cli("run", "pipeline.py", "--json", env={"DLTLAB_SPARK_REMOTE": cluster})
     assert ran.status == 0, ran.text
