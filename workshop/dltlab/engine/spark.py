@@ -55,8 +55,10 @@ _SETTINGS = SESSION_SETTINGS | {
     # Change capture sorts its files by key; small ones let an update open only a few.
     "spark.databricks.delta.optimize.maxFileSize": str(2**20),
     "spark.sql.sources.parallelPartitionDiscovery.parallelism": "2",
-    "spark.sql.codegen.cache.maxEntries": "1000",
     "spark.sql.artifact.isolation.enabled": "false",
+    # A warm engine outlives many sessions, and these caches hold on to what ended ones made.
+    "spark.databricks.delta.delta.log.cacheSize": "50",
+    "spark.sql.codegen.cache.maxEntries": "400",
     "spark.ui.retainedJobs": "20",
     "spark.ui.retainedStages": "20",
     "spark.sql.ui.retainedExecutions": "20",
@@ -94,7 +96,7 @@ class SparkService:
         settings = _SETTINGS | {
             HAS_KAFKA: str(has_kafka).lower(),
             "spark.connect.grpc.binding.port": str(address.port),
-            "spark.driver.memory": os.environ.get("DLTLAB_ENGINE_MEMORY", "1g"),
+            "spark.driver.memory": os.environ.get("DLTLAB_ENGINE_MEMORY", "2g"),
             "spark.driver.extraClassPath": extra,
             "spark.driver.extraJavaOptions": " ".join(options),
             "spark.local.dir": ".",
