@@ -4,10 +4,10 @@ import platform
 import tempfile
 from pathlib import Path
 
+from maintenance.scratch_home import scratch_home
+
 from benchmarks import growth, streaming, tutorial
 from benchmarks.bench import Bench
-from dltlab.engine.control import Engine
-from dltlab.engine.home import home
 from dltlab.engine.java import find_java
 
 SUITES = {
@@ -29,21 +29,16 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
     print(f"{os.cpu_count()} cores, Python {platform.python_version()}, Java {find_java().version}")
-    with tempfile.TemporaryDirectory(prefix="dltlab-benchmark-") as folder:
-        # An engine of its own, with the JARs that are already fetched.
-        (home() / "jars").mkdir(parents=True, exist_ok=True)
-        Path(folder, "home").mkdir()
-        Path(folder, "home/jars").symlink_to(home() / "jars")
-        os.environ["DLTLAB_HOME"] = f"{folder}/home"
-        try:
-            bench = Bench(Path(folder), options.file, options.rounds)
-            for suite in options.suites or SUITES:
-                name, _, rounds = suite.partition("=")
-                bench.rounds = int(rounds or options.rounds)
-                print(f"\n{name}", flush=True)
-                SUITES[name](bench)
-        finally:
-            Engine.warm().stop()
+    with (
+        tempfile.TemporaryDirectory(prefix="dltlab-benchmark-") as folder,
+        scratch_home(Path(folder, "home")),
+    ):
+        bench = Bench(Path(folder), options.file, options.rounds)
+        for suite in options.suites or SUITES:
+            name, _, rounds = suite.partition("=")
+            bench.rounds = int(rounds or options.rounds)
+            print(f"\n{name}", flush=True)
+            SUITES[name](bench)
 
 
 main()

@@ -1,46 +1,55 @@
-"""Kills commands, and the engine, at seeded random moments, and checks what they leave."""
+"""Kills commands or the engine at seeded random moments, or fills the disk, and checks the lab."""
 
 import argparse
 import os
 import random
+import shutil
 import signal
 import subprocess
 import sys
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from itertools import cycle
 from pathlib import Path
 from threading import Thread
+from typing import Literal
 
+from dltlab.catalog.delta_reader import count_rows
+from dltlab.catalog.tables import Catalog
 from dltlab.course.baby_names import Name, as_csv
 from dltlab.course.progress import ProgressFile
 from dltlab.engine.control import Engine
-from dltlab.engine.home import home
 from dltlab.errors import DltlabError
 from dltlab.testing import Workspace
+from maintenance.scratch_home import scratch_home
 
 _READ = 'spark.readStream.format("cloudFiles").option("cloudFiles.format", "csv").load(FOLDER)'
 _SOURCES = {
-    "batch": "dlt.table(lambda: spark.read.csv(FOLDER, header=True), name='t')",
+    "batch": "dlt.table(lambda: spark.read.csv(FOLDER, header=True), name='t', comment='c')",
     "streaming": f"dlt.table(lambda: {_READ}, name='t')",
     "capture": f"dlt.view(lambda: {_READ}, name='v')\ndlt.create_streaming_table('t')\n"
     "dlt.apply_changes('t', 'v', ['k'], 'n', stored_as_scd_type=2)",
 }
 _MY_WORK = "# a learner's own line\n"
+_LARGEST_DISK_TO_FILL = 2**30
+
+Mishap = Literal["command killed", "engine killed", "disk full"]
 
 
 class CrashTest:
     def __init__(self, folder: Path, seed: int) -> None:
         self.folder, self.chance = folder, random.Random(seed)
         self.workspace = Workspace(folder / "lab")
-        self.killed: Counter[str] = Counter()
-        self.kills_engine = False
+        self.mishap: Mishap = "command killed"
+        self.survived: Counter[tuple[Mishap, str]] = Counter()
         self._durations: dict[str, float] = {}
         self._rounds: Counter[str] = Counter()
+        self._output = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
         handler = partial(_QuietHandler, directory=str(folder))
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), handler)
         Thread(target=self._server.serve_forever, daemon=True).start()
@@ -61,6 +70,7 @@ class CrashTest:
     def close(self) -> None:
         self._server.shutdown()
         self._server.server_close()
+        self._output.close()
 
     def update(self, kind: str) -> None:
         count = self._rounds[kind] = self._rounds[kind] + 1
@@ -96,10 +106,17 @@ class CrashTest:
         self._assert_work_is_there()
 
     def reset(self) -> None:
+        tables = self._table_sizes()
         self._crash("reset", "reset", "2", "--yes")
+        self._finish("status")
         undone = self._start("reset", "--undo").wait()
-        assert undone in (0, 2)  # 2: it was killed before it had changed anything
+        assert undone == 0 or "NOTHING_TO_UNDO" in self._log(), self._log()
+        assert self._table_sizes() == tables
         self._assert_work_is_there()
+
+    def _table_sizes(self) -> dict[str, int]:
+        catalog = Catalog(self.workspace.lab)
+        return {str(t.name): count_rows(catalog.data_folder(t)) for t in catalog.tables()}
 
     def _assert_work_is_there(self) -> None:
         assert _MY_WORK in self._source.read_text()
@@ -114,27 +131,51 @@ class CrashTest:
 
     def _crash(self, scenario: str, *arguments: object) -> None:
         """The first time, it only learns how long the command takes."""
-        started, process = time.monotonic(), self._start(*arguments)
-        usual = self._durations.get(scenario)
+        started, usual = time.monotonic(), self._durations.get(scenario)
+        process = self._start(*arguments)
         try:
-            process.wait(usual and self.chance.uniform(0.25, 1) * usual)
+            # The first part of a short command is only Python starting.
+            earliest = 0.1 if usual and usual > 3 else 0.5
+            process.wait(usual and self.chance.uniform(earliest, 1) * usual)
             self._durations[scenario] = time.monotonic() - started
+            return
         except subprocess.TimeoutExpired:
             state = Engine.warm().status()
-            if self.kills_engine and state and state.server:
+        if self.mishap == "disk full":
+            with self._full_disk():
+                is_hit = process.wait() != 0
+            assert not is_hit or "DISK_FULL" in self._log(), self._log()
+        elif self.mishap == "engine killed":
+            if state and state.server:
                 os.kill(state.server.pid, signal.SIGKILL)
-            else:
-                process.kill()
-            self.killed[f"{scenario}, {'engine' if self.kills_engine else 'command'}"] += 1
-            process.wait()
+            is_hit = process.wait() != 0
+            assert not is_hit or "[ENGINE_" in self._log(), self._log()
+        else:
+            process.kill()
+            is_hit = process.wait() == -signal.SIGKILL
+        self.survived[self.mishap, scenario] += is_hit
+
+    @contextmanager
+    def _full_disk(self) -> Iterator[None]:
+        ballast = self.folder / "ballast"
+        with ballast.open("wb", buffering=0) as file, suppress(OSError):
+            while True:
+                file.write(bytes(2**20))
+        yield
+        ballast.unlink()
 
     def _finish(self, *arguments: object) -> None:
-        assert self._start(*arguments).wait() == 0, (self.folder / "log").read_text()[-3000:]
+        assert self._start(*arguments).wait() == 0, self._log()
 
     def _start(self, *arguments: object) -> subprocess.Popen[bytes]:
         command = [sys.executable, "-m", "dltlab", *map(str, arguments)]
-        with (self.folder / "log").open("wb") as log:
-            return subprocess.Popen(command, cwd=self.folder, stdout=log, stderr=log)
+        self._output.seek(0)
+        self._output.truncate()
+        return subprocess.Popen(command, cwd=self.folder, stdout=self._output, stderr=self._output)
+
+    def _log(self) -> str:
+        self._output.seek(0)
+        return self._output.read().decode()[-3000:]
 
 
 class _QuietHandler(SimpleHTTPRequestHandler):
@@ -144,26 +185,34 @@ class _QuietHandler(SimpleHTTPRequestHandler):
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/crash-test", description=__doc__)
-    parser.add_argument("--kills", type=int, default=100)
-    parser.add_argument("--engine-kills", type=int, default=12, help="how many hit the engine")
+    parser.add_argument("--kills", type=int, default=85, help="of the command")
+    parser.add_argument("--engine-kills", type=int, default=15)
+    parser.add_argument("--full-disks", type=int, default=0, help="needs --on")
+    parser.add_argument("--on", type=Path, metavar="DIR", help="a file system of 100 MB to 1 GB")
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory(prefix="dltlab-crash-") as scratch:
-        (home() / "jars").mkdir(parents=True, exist_ok=True)
-        Path(scratch, "home").mkdir()
-        Path(scratch, "home/jars").symlink_to(home() / "jars")
-        os.environ["DLTLAB_HOME"] = f"{scratch}/home"
-        test = CrashTest(Path(scratch).resolve(), options.seed)
-        try:
-            while test.killed.total() < options.kills:
-                test.kills_engine = test.killed.total() >= options.kills - options.engine_kills
-                names = [*_SOURCES, "check"] if test.kills_engine else list(test.scenarios)
-                test.scenarios[test.chance.choice(names)]()
-                print(f"\r{test.killed.total()} survived", end="", flush=True)
-        finally:
-            test.close()
-            Engine.warm().stop()
-    print("".join(f"\n  {kind}: {count}" for kind, count in sorted(test.killed.items())))
+    is_small = options.on and shutil.disk_usage(options.on).total <= _LARGEST_DISK_TO_FILL
+    if options.full_disks and not is_small:
+        parser.error("--full-disks fills the file system of --on, which must be 1 GB at most")
+    wanted: dict[Mishap, int] = {
+        "disk full": options.full_disks,
+        "command killed": options.kills,
+        "engine killed": options.engine_kills,
+    }
+    with (
+        tempfile.TemporaryDirectory(prefix="dltlab-crash-", dir=options.on) as scratch,
+        scratch_home(Path(scratch, "home")),
+        closing(CrashTest(Path(scratch).resolve(), options.seed)) as test,
+    ):
+        for test.mishap, count in wanted.items():
+            names = [*_SOURCES, "check"] if test.mishap == "engine killed" else [*test.scenarios]
+            goal, turns = test.survived.total() + count, cycle(names)
+            while test.survived.total() < goal:
+                test.scenarios[next(turns)]()
+                print(f"\r{test.survived.total()} survived", end="", flush=True)
+    for (mishap, scenario), count in sorted(test.survived.items()):
+        print(f"\n  {mishap} during {scenario}: {count}", end="")
+    print()
 
 
 if __name__ == "__main__":

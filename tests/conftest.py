@@ -2,10 +2,9 @@ import os
 from pathlib import Path
 
 import pytest
+from maintenance.scratch_home import scratch_home
 
 from dltlab.catalog.lab import Lab
-from dltlab.engine.control import Engine
-from dltlab.engine.home import home
 from dltlab.engine.service import free_port
 from support.project import Project
 from support.web_server import WebServer
@@ -16,20 +15,17 @@ REAL_DATA = Path(__file__).parents[2] / "shared" / "data" / "baby-names-2007-202
 @pytest.fixture(scope="session", autouse=True)
 def own_home(tmp_path_factory):
     """One engine for all tests, apart from the user's, but with the JARs already fetched."""
-    jars = home() / "jars"
-    jars.mkdir(parents=True, exist_ok=True)
-    folder = tmp_path_factory.mktemp("home")
-    (folder / "jars").symlink_to(jars)
-    with pytest.MonkeyPatch.context() as patch:
+    with (
+        scratch_home(tmp_path_factory.mktemp("home")) as folder,
+        pytest.MonkeyPatch.context() as patch,
+    ):
         for name in [name for name in os.environ if name.startswith("DLTLAB_")]:
-            if name != "DLTLAB_MAVEN_MIRROR":
+            if name not in ("DLTLAB_MAVEN_MIRROR", "DLTLAB_HOME"):
                 patch.delenv(name)
-        patch.setenv("DLTLAB_HOME", str(folder))
         # No test may reach the state's server.
         patch.setenv("DLTLAB_URL", f"http://127.0.0.1:{free_port()}/rows.csv")
         patch.setenv("COLUMNS", "80")
         yield folder
-        Engine.warm().stop()
 
 
 @pytest.fixture

@@ -16,4 +16,4 @@ def test_a_few_random_kills(tmp_path):
             test.scenarios[scenario]()
     finally:
         test.close()
-    assert test.killed.total() > 0
+    assert test.survived.total() > 0

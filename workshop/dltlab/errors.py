@@ -1,5 +1,7 @@
 """Errors with a stable code, a cause, a place and a next step."""
 
+import errno
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
@@ -38,6 +40,21 @@ class Problem:
         if self.file or location is None:
             return self
         return replace(self, file=location.file, line=location.line, cell=location.cell)
+
+
+DISK_FULL = Problem(
+    "DISK_FULL",
+    "The disk is full. Nothing is lost, and each table is whole.",
+    "Free some space, and run the command again.",
+    blame="setup",
+)
+
+
+def file_problem(error: OSError) -> Problem:
+    if error.errno in (errno.ENOSPC, errno.EDQUOT) or os.strerror(errno.ENOSPC) in str(error):
+        return DISK_FULL
+    subject = f": {os.fsdecode(error.filename)}" if error.filename else ""
+    return Problem("FILE_ERROR", f"{error.strerror or error}{subject}", blame="setup")
 
 
 class DltlabError(Exception):

@@ -1,7 +1,5 @@
 """The `dltlab` command, and the one place where errors become messages and exit statuses."""
 
-import errno
-import os
 import signal
 import sys
 import traceback
@@ -12,7 +10,7 @@ import typer
 
 from dltlab.cli import invocation
 from dltlab.cli.commands import learning, machine, pipelines, teaching
-from dltlab.errors import DltlabError, Problem
+from dltlab.errors import DltlabError, Problem, file_problem
 
 app = typer.Typer(
     help="Learn and try Delta Live Tables pipelines, on real Spark and Delta Lake.",
@@ -62,11 +60,7 @@ def run_command_line(arguments: list[str]) -> None:
     except DltlabError as error:
         _exit_with(error.problem)
     except OSError as error:
-        hint = "Free some space and run the command again." if error.errno == errno.ENOSPC else None
-        subject = f": {os.fsdecode(error.filename)}" if error.filename else ""
-        _exit_with(
-            Problem("FILE_ERROR", f"{error.strerror or error}{subject}", hint, blame="setup")
-        )
+        _exit_with(file_problem(error))
     except Exception:
         hint = "This is a bug in dltlab. Please report it, with the lines above."
         _exit_with(Problem("INTERNAL_ERROR", traceback.format_exc(), hint, blame="setup"))

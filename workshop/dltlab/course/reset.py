@@ -63,6 +63,7 @@ def apply_reset(tutor: Tutor, reset: Reset) -> Backup:
 
     for table in reset.tables:
         tutor.catalog.drop(table)
+    tutor.catalog.remove_unreferenced_data()
     for path in [*reset.data_files, *logs]:
         remove(path)
     for lesson in reset.lessons if reset.removes_files else ():

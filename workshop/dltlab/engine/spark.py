@@ -57,13 +57,17 @@ _SETTINGS = SESSION_SETTINGS | {
     "spark.sql.sources.parallelPartitionDiscovery.parallelism": "2",
     "spark.sql.artifact.isolation.enabled": "false",
     # A warm engine outlives many sessions, and these caches hold on to what ended ones made.
-    "spark.databricks.delta.delta.log.cacheSize": "50",
+    "spark.databricks.delta.delta.log.cacheSize": "20",
     "spark.sql.codegen.cache.maxEntries": "400",
     "spark.ui.retainedJobs": "20",
     "spark.ui.retainedStages": "20",
     "spark.sql.ui.retainedExecutions": "20",
 }
-_JVM_OPTIONS = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -Duser.timezone=UTC"
+# The serial collector grows the heap only as far as the live data needs.
+_JVM_OPTIONS = (
+    "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseSerialGC -Xms512m "
+    "-Duser.timezone=UTC"
+)
 _HTTP2_GREETING = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
 
 

@@ -11,7 +11,7 @@ import grpc
 from pyspark.errors import PySparkException
 from pyspark.errors.exceptions.connect import SparkConnectGrpcException
 
-from dltlab.errors import DltlabError, Location, Problem, quoted
+from dltlab.errors import DISK_FULL, DltlabError, Location, Problem, file_problem, quoted
 from dltlab.pipeline.locations import Span, instruction_span, is_users
 from dltlab.pipeline.python_mistakes import explain_python_error
 from dltlab.pipeline.signals import read_signal
@@ -45,6 +45,8 @@ def diagnose(
     raised_at = _innermost_user_span(error)
     if isinstance(error, DltlabError):
         problem = error.problem
+    elif "No space left on device" in str(error):
+        return DISK_FULL
     elif _is_engine_lost(error):
         return _ENGINE_LOST
     elif facts := read_signal(error):
@@ -55,7 +57,7 @@ def diagnose(
     elif raised_at or isinstance(error, SyntaxError | PySparkException):
         problem = explain_python_error(error)
     elif isinstance(error, OSError):
-        problem = Problem("FILE_ERROR", f"{error}.", blame="setup")
+        problem = file_problem(error)
     else:
         details = "".join(traceback.format_exception(error)).rstrip()
         problem = Problem("INTERNAL_ERROR", details, "This is a bug in dltlab.", blame="setup")

@@ -20,7 +20,8 @@ from dltlab.pipeline.expectations import Rules, describe
 from dltlab.pipeline.planning import Planner, TablePlan
 from dltlab.pipeline.registry import Registry
 from dltlab.pipeline.seam.session import Seam
-from dltlab.pipeline.seam.sources import Inline, RowsNeeded, Source, Stored, TableRead, relation_of
+from dltlab.pipeline.seam.small_tables import as_stored
+from dltlab.pipeline.seam.sources import Inline, RowsNeeded, Source, TableRead, relation_of
 
 
 @dataclass
@@ -180,7 +181,7 @@ class Resolver:
         if name not in self._finished:
             raise UpstreamNeeded(name)
         if not self._will_be_written(name) and (table := self._seam.catalog.get(name)):
-            return Stored(self._seam.catalog.spark_path(table))
+            return as_stored(self._seam.catalog.spark_path(table), read)
         if name in graph.deferred:
             raise RowsNeeded
         if name not in graph.schemas:

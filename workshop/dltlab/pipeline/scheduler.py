@@ -20,7 +20,8 @@ from dltlab.pipeline.graph import Graph
 from dltlab.pipeline.pacing import Pacing
 from dltlab.pipeline.planning import Planner
 from dltlab.pipeline.seam.session import Seam
-from dltlab.pipeline.seam.sources import Source, Stored, TableRead
+from dltlab.pipeline.seam.small_tables import as_stored
+from dltlab.pipeline.seam.sources import Source, TableRead
 from dltlab.pipeline.statuses import Statuses
 from dltlab.pipeline.writers.table_writer import TableWriter
 
@@ -188,7 +189,7 @@ class Scheduler:
         table = self._seam.catalog.get(name)
         if table is None:
             raise never_built(graph.registry.short(name))
-        return Stored(self._seam.catalog.spark_path(table))
+        return as_stored(self._seam.catalog.spark_path(table), read)
 
 
 def never_built(name: str) -> SourceError:

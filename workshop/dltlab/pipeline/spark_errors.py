@@ -52,9 +52,6 @@ def explain_spark_error(error: SparkConnectGrpcException) -> tuple[Problem, str 
     """The problem, and a word that is likely to stand on the line at fault."""
     text = str(error)
     hint: str | None
-    if "No space left on device" in text:
-        hint = "Free some space and run again. Each table is whole."
-        return Problem("DISK_FULL", "The disk is full.", hint, blame="setup"), None
     if "java.lang.OutOfMemoryError" in text:
         hint = "Run `dltlab engine stop`, set DLTLAB_ENGINE_MEMORY=4g, and run again."
         return Problem("OUT_OF_MEMORY", "Spark ran out of memory.", hint, blame="setup"), None

@@ -32,13 +32,14 @@ class Update:
         if dry_run and not self._statuses.problems:
             self._conclude_dry_run(graph)
         elif not self._statuses.problems:
+            # Only now, so that a query which began before the last update could finish.
+            self._seam.catalog.remove_unreferenced_data()
             self._mark_resets()
             writer = TableWriter(self._seam, self._planner.owner, source_version)
             Scheduler(self._seam, graph, self._planner, writer, self._statuses, self._emit).run(
                 stop
             )
             self._conclude_views(graph)
-            self._seam.catalog.remove_unreferenced_data()
         return next(iter(self._statuses.problems), None)
 
     def _resolve(self) -> Graph:

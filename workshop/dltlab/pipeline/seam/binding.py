@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from uuid import uuid4
 
-from pyspark.sql.connect.proto import Range, Relation, SubqueryAlias
+from pyspark.sql.connect.proto import Range, Read, Relation, SubqueryAlias
 
 from dltlab.catalog.names import Namespace, backticked, split_name
 from dltlab.catalog.paths import StoragePath
@@ -176,7 +176,8 @@ class Binder:
         else:
             source = self._source(read)
 
-        if isinstance(source, Stored) and not (read.is_streaming and self.scope.may_stream):
+        is_stream = read.is_streaming and self.scope.may_stream
+        if isinstance(source, Stored) and not (is_stream or source.files):
             text = f"{source.format}.{backticked(source.path)}"
         else:
             views.append(_as_view(self._relation(source, read)))
@@ -218,6 +219,8 @@ class Binder:
     def _relation(self, source: Source, read: TableRead) -> Relation:
         if isinstance(source, Inline):
             return source.relation
+        if source.files:
+            return Relation(read=Read(data_source=source.files))
         relation = Relation()
         relation.read.is_streaming = read.is_streaming and self.scope.may_stream
         relation.read.data_source.format = source.format

@@ -58,6 +58,8 @@ class Mounts:
             f"fs.{scheme}.impl": _VIEW_FILE_SYSTEM,
             f"fs.{scheme}.impl.disable.cache": "true",
             "fs.viewfs.overload.scheme.target.file.impl": "org.apache.hadoop.fs.LocalFileSystem",
+            # That cache opens file systems that nothing closes, and a warm engine would fill up.
+            "fs.viewfs.enable.inner.cache": "false",
             "fs.viewfs.mount.links.as.symlinks": "false",
         }
         for prefix, folder in self.paths.roots(scheme, bucket).items():

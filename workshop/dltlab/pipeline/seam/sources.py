@@ -8,7 +8,7 @@ from typing import Protocol
 from pyspark.sql import DataFrame
 from pyspark.sql.connect.dataframe import DataFrame as ConnectFrame
 from pyspark.sql.connect.plan import CachedRelation
-from pyspark.sql.connect.proto import Relation
+from pyspark.sql.connect.proto import Read, Relation
 from pyspark.sql.connect.session import SparkSession
 
 from dltlab.catalog.names import Namespace
@@ -38,6 +38,8 @@ class Stored:
 
     path: Path | str
     format: str = "delta"
+    # A quicker read of the same rows, where there is one.
+    files: Read.DataSource | None = None
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,6 @@ from dltlab.catalog.tables import (
     Owner,
     Shape,
     Table,
-    delta_version,
     new_folder,
     sink_entry_name,
 )
@@ -33,9 +32,6 @@ from dltlab.pipeline.seam.session import Seam
 from dltlab.pipeline.writers.appending import Appender, Destination, check_batch_views
 from dltlab.pipeline.writers.detour import Detour
 from dltlab.pipeline.writers.storage import Storage
-
-# A materialized view then starts a new folder, which is cheaper than a VACUUM.
-_VERSIONS_KEPT = 20
 
 
 @dataclass
@@ -87,10 +83,9 @@ class TableWriter:
     def _entry(self, plan: TablePlan, inputs: Sequence[TableName], keeps_folder: bool) -> Table:
         dataset, current = plan.dataset, plan.current
         is_view = plan.kind == Kind.MATERIALIZED_VIEW
-        if current and is_view:
-            versions = delta_version(self.seam.catalog.data_folder(current))
-            if current.shape != plan.shape or (versions >= _VERSIONS_KEPT and not keeps_folder):
-                current = None  # built beside the old table, and swapped in when whole
+        if current and is_view and (current.shape != plan.shape or not keeps_folder):
+            # Built beside the old table and swapped in, which is quicker than to overwrite it.
+            current = None
         earlier = current.source_versions if current and not is_view else ()
         return Table(
             name=sink_entry_name(dataset.name) if plan.kind == Kind.SINK else dataset.name,
@@ -127,6 +122,8 @@ class TableWriter:
         counts.append(rules.counted([observation.get], evaluated.flow.name, is_total=True))
         if evaluated.fingerprint:
             reuse.remember(self.seam.catalog, table, evaluated.fingerprint, plan.schema, counts)
+        if not is_new:
+            storage.vacuum_now_and_then(table, FlowState(self.seam.catalog, table))
         for counted in counts:
             emit(counted)
 
