@@ -5,8 +5,9 @@ import math
 from collections.abc import Mapping
 from datetime import date, time
 from decimal import Decimal
+from typing import Any
 
-from pydantic import JsonValue
+JsonValue = Any
 
 
 def json_value(value: object) -> JsonValue:

@@ -20,6 +20,7 @@ from dltlab.pipeline.diagnosis import diagnose
 from dltlab.pipeline.events import Event, Notice, Output, Previewed, Rows
 from dltlab.pipeline.seam.session import Seam
 from dltlab.pipeline.sources.requirements import missing_packages
+from dltlab.records import fields_of
 
 
 def load_ipython_extension(shell: Any) -> None:
@@ -59,7 +60,7 @@ def _show(event: Event) -> None:
         print(f"{event.dataset.name}: {event.rows_in_all:,} rows")
         _show(event.sample)
         if event.rules:
-            _show_frame([rule.model_dump() for rule in event.rules], None)
+            _show_frame([fields_of(rule) for rule in event.rules], None)
     elif isinstance(event, Rows):
         _show_frame(event.rows, list(event.columns))
     elif isinstance(event, Notice | Output):

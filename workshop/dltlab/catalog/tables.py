@@ -9,13 +9,15 @@ from enum import StrEnum
 from pathlib import Path
 from uuid import uuid4
 
-from pydantic import BaseModel, ValidationError
+import msgspec
+from msgspec import Struct
 
 from dltlab.atomic import replace_file
 from dltlab.catalog.lab import Lab
 from dltlab.catalog.names import Namespace, TableName, split_name, valid_part
 from dltlab.engine.home import plain_alias
 from dltlab.errors import DltlabError, SourceError, did_you_mean, quoted
+from dltlab.records import from_json, to_json
 
 
 class Kind(StrEnum):
@@ -26,7 +28,7 @@ class Kind(StrEnum):
     SINK = "sink"
 
 
-class Owner(BaseModel, defer_build=True, frozen=True):
+class Owner(Struct, frozen=True):
     """The pipeline that maintains a table."""
 
     id: str
@@ -40,7 +42,7 @@ class Owner(BaseModel, defer_build=True, frozen=True):
         return self.id != owner.id and self.settings_file != owner.settings_file
 
 
-class Shape(BaseModel, defer_build=True, frozen=True):
+class Shape(Struct, frozen=True):
     """What a definition says of its table, apart from the rows."""
 
     comment: str | None = None
@@ -49,12 +51,12 @@ class Shape(BaseModel, defer_build=True, frozen=True):
     declared_columns: str | None = None
 
 
-class StoredQuery(BaseModel, defer_build=True, frozen=True):
+class StoredQuery(Struct, frozen=True):
     text: str
     namespace: Namespace
 
 
-class Table(BaseModel, defer_build=True, frozen=True):
+class Table(Struct, frozen=True):
     name: TableName
     kind: Kind
     folder: str
@@ -156,7 +158,7 @@ class Catalog:
         )
 
     def put(self, table: Table) -> None:
-        replace_file(self.entry_file(table.name), table.model_dump_json(indent=2))
+        replace_file(self.entry_file(table.name), to_json(table, indent=2))
 
     def drop(self, table: Table) -> None:
         self.entry_file(table.name).unlink(missing_ok=True)
@@ -187,8 +189,8 @@ class Catalog:
 
     def _read(self, entry: Path) -> Table:
         try:
-            return Table.model_validate_json(entry.read_bytes())
-        except ValidationError as error:
+            return from_json(entry.read_bytes(), Table)
+        except msgspec.DecodeError as error:
             raise DltlabError(
                 "LAB_DAMAGED",
                 f"The catalog entry {entry} is damaged.",

@@ -5,15 +5,17 @@ import zipfile
 import zlib
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import AwareDatetime, BaseModel, Field, ValidationError
+import msgspec
+from msgspec import Meta, Struct
 
 from dltlab.atomic import replacing
 from dltlab.catalog.secrets import Secrets
 from dltlab.course.progress import LessonProgress
 from dltlab.course.tutor import Tutor
 from dltlab.errors import DltlabError
+from dltlab.records import fields_of, from_json, to_json
 from dltlab.text import read_text
 
 LARGEST_HAND_IN_BYTES = 5 * 2**20
@@ -26,7 +28,7 @@ _PASTED_KEY = re.compile(
 
 
 class LessonResult(LessonProgress):
-    number: int = Field(ge=0, le=99)
+    number: Annotated[int, Meta(ge=0, le=99)]
     title: str
 
     @property
@@ -36,11 +38,11 @@ class LessonResult(LessonProgress):
         return {"given": "=", "started": "…"}.get(self.standing, "·")
 
 
-class HandIn(BaseModel):
+class HandIn(Struct, kw_only=True):
     format: Literal[1] = 1
-    name: str = Field(min_length=1, max_length=200)
+    name: Annotated[str, Meta(min_length=1, max_length=200)]
     lab_id: str
-    time: AwareDatetime
+    time: Annotated[datetime, Meta(tz=True)]
     course: str
     current_lesson: int | None
     practice_data: bool
@@ -67,7 +69,7 @@ def write_hand_in(tutor: Tutor, name: str, file: Path) -> list[str]:
         current_lesson=tutor.lesson().number if progress.current else None,
         practice_data=tutor.data.is_practice,
         lessons=[
-            LessonResult(number=each.number, title=each.title, **progress.of(each).model_dump())
+            LessonResult(number=each.number, title=each.title, **fields_of(progress.of(each)))
             for each in tutor.course.lessons
         ],
     )
@@ -88,7 +90,7 @@ def write_hand_in(tutor: Tutor, name: str, file: Path) -> list[str]:
         )
         raise DltlabError("FILE_TOO_LARGE", message, f"Move {largest} out of the lesson's folder.")
     with replacing(file) as stream, zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr(_RECORD, record.model_dump_json(indent=2))
+        archive.writestr(_RECORD, to_json(record, indent=2))
         for source, text in sources.items():
             archive.writestr(f"sources/{source}", text)
     return list(sources)
@@ -104,12 +106,9 @@ def read_hand_in(file: Path) -> HandIn:
             data = member.read(LARGEST_HAND_IN_BYTES + 1)
         if len(data) > LARGEST_HAND_IN_BYTES:
             raise DltlabError("INVALID_HAND_IN", f"{limit} when unpacked")
-        return HandIn.model_validate_json(data)
-    except ValidationError as error:
-        first = error.errors()[0]
-        reason = (
-            f"has a record that is not valid: {'.'.join(map(str, first['loc']))} {first['msg']}"
-        )
+        return from_json(data, HandIn)
+    except msgspec.DecodeError as error:
+        reason = f"has a record that is not valid: {error}"
     except KeyError:
         reason = "was not made by `dltlab submit`"
     except (zipfile.BadZipFile, zlib.error, OSError, RuntimeError, EOFError, ValueError):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from pydantic import BaseModel
+from msgspec import Struct
 
 from dltlab.atomic import replace_file
 from dltlab.catalog.lab import Lab
@@ -14,11 +14,12 @@ from dltlab.catalog.names import TableName
 from dltlab.catalog.tables import Catalog
 from dltlab.course.progress import LessonProgress
 from dltlab.errors import DltlabError
+from dltlab.records import from_json, to_json
 
 _MANIFEST = "backup.json"
 
 
-class Manifest(BaseModel, defer_build=True):
+class Manifest(Struct):
     reason: str
     # Relative to the lab. One that the backup lacks did not exist.
     paths: list[Path]
@@ -34,7 +35,7 @@ class Backup:
     manifest: Manifest
 
     def save_manifest(self) -> None:
-        replace_file(self.folder / _MANIFEST, self.manifest.model_dump_json(indent=2))
+        replace_file(self.folder / _MANIFEST, to_json(self.manifest, indent=2))
 
 
 class Backups:
@@ -67,7 +68,7 @@ class Backups:
     def last_undoable(self) -> Backup | None:
         for folder in reversed(self._folders()):
             if (folder / _MANIFEST).exists():
-                manifest = Manifest.model_validate_json((folder / _MANIFEST).read_bytes())
+                manifest = from_json((folder / _MANIFEST).read_bytes(), Manifest)
                 if manifest.can_be_undone:
                     return Backup(folder, manifest)
         return None

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 
+import msgspec
+
 from dltlab.catalog.tables import Kind
 from dltlab.course import evidence
 from dltlab.course.course import Check, Lesson
@@ -86,7 +88,7 @@ class Examiner:
             return UpdateResult(), [_failed(_UPDATE_COMPLETES, [error.problem])]
         if pipeline is None:
             return UpdateResult(), []
-        pipeline = pipeline.model_copy(update={"continuous": False, "development": True})
+        pipeline = msgspec.structs.replace(pipeline, continuous=False, development=True)
         if lesson.plan.probe:
             probe = Probe(self._tutor, self._runner, lesson, pipeline)
             self._probe = self._cleanup.enter_context(closing(probe))

@@ -1,13 +1,13 @@
 """A course as data: a folder of lessons, each with its text, files, hints and checks."""
 
 import re
-import tomllib
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Literal, Self, TypeVar
 
-from pydantic import BaseModel, Field, ValidationError
+import msgspec
+from msgspec import Meta, Struct
 
 import dltlab
 from dltlab.atomic import replace_file
@@ -19,7 +19,7 @@ from dltlab.text import read_text
 SETTINGS_FILE = "pipeline.json"
 
 
-class _Strict(BaseModel, defer_build=True, frozen=True, extra="forbid"):
+class _Strict(Struct, frozen=True, forbid_unknown_fields=True):
     pass
 
 
@@ -45,7 +45,7 @@ class Check(_Strict, frozen=True):
 class Batch(_Strict, frozen=True):
     """A file for the lesson's volume: from the course's data, or a query on the download."""
 
-    file: Annotated[str, Field(pattern=r"^(\w[\w =.-]*/)*\w[\w =.-]*$")]
+    file: Annotated[str, Meta(pattern=r"^(\w[\w =.-]*/)*\w[\w =.-]*$")]
     source: str | None = None
     query: str | None = None
     at_start: bool = False
@@ -71,10 +71,10 @@ class HubEvents(_Strict, frozen=True):
     secret: tuple[str, str]
 
 
-class LessonFile(_Strict, frozen=True):
+class LessonFile(_Strict, frozen=True, kw_only=True):
     title: str
-    folder: Annotated[str, Field(pattern=r"^\w[\w-]*$")]
-    volume: Annotated[str, Field(pattern=r"^[a-z0-9_]+(\.[a-z0-9_]+){2}$")]
+    folder: Annotated[str, Meta(pattern=r"^\w[\w-]*$")]
+    volume: Annotated[str, Meta(pattern=r"^[a-z0-9_]+(\.[a-z0-9_]+){2}$")]
     builds_on: tuple[int, ...] = ()
     uses_download: bool = False
     # For a lesson that is solved with commands: the learner, not the tutor, makes the volume.
@@ -88,7 +88,7 @@ class LessonFile(_Strict, frozen=True):
     # Whether exporting the pipeline is part of the solution.
     exports: bool = False
     prelude: str = ""
-    hints: Annotated[tuple[str, ...], Field(min_length=1)]
+    hints: Annotated[tuple[str, ...], Meta(min_length=1)]
     batch: tuple[Batch, ...] = ()
     check: tuple[Check, ...]
     answer: tuple[Answer, ...] = ()
@@ -197,18 +197,16 @@ class Course:
         return [later for later in self.lessons if lesson.number in later.plan.builds_on]
 
 
-Model = TypeVar("Model", bound=BaseModel)
+Model = TypeVar("Model", bound=Struct)
 
 
 def _read_toml(file: Path, model: type[Model]) -> Model:
     try:
-        return model.model_validate(tomllib.loads(read_text(file)))
+        return msgspec.toml.decode(read_text(file), type=model)
     except FileNotFoundError:
         reason = "it is missing"
-    except tomllib.TOMLDecodeError as error:
-        reason = str(error)
-    except ValidationError as error:
-        reason = "; ".join(f"`{'.'.join(map(str, e['loc']))}`: {e['msg']}" for e in error.errors())
+    except msgspec.DecodeError as error:
+        reason = str(error).replace("`$.", "`")
     raise DltlabError(
         "INVALID_COURSE", f"{file.name} is not valid: {reason}.", at=Location(str(file))
     )

@@ -8,12 +8,11 @@ from typing import Literal
 
 import duckdb
 import pyarrow
-from pydantic import JsonValue
 
 from dltlab.course.course import Check
 from dltlab.engine.home import plain_alias
 from dltlab.errors import DltlabError, Problem
-from dltlab.json_values import json_value
+from dltlab.json_values import JsonValue, json_value
 
 _ROWS_SHOWN = 4
 _ROWS_LISTED = 12

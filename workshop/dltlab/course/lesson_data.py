@@ -6,7 +6,7 @@ import io
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pydantic import BaseModel
+from msgspec import Struct
 
 from dltlab.atomic import replace_file
 from dltlab.catalog.lab import Lab
@@ -15,12 +15,13 @@ from dltlab.course.baby_names import as_csv
 from dltlab.course.course import Batch, Course, Lesson
 from dltlab.engine.home import plain_alias
 from dltlab.errors import DltlabError
+from dltlab.records import from_json, to_json
 
 if TYPE_CHECKING:
     from dltlab.course.download import Download
 
 
-class DownloadRecord(BaseModel):
+class DownloadRecord(Struct):
     origin: str
     is_practice: bool
     rows: int
@@ -35,7 +36,7 @@ class LessonData:
 
     def download(self) -> DownloadRecord | None:
         record = self._downloads / "record.json"
-        return DownloadRecord.model_validate_json(record.read_bytes()) if record.exists() else None
+        return from_json(record.read_bytes(), DownloadRecord) if record.exists() else None
 
     @property
     def is_practice(self) -> bool:
@@ -62,7 +63,7 @@ class LessonData:
         )
 
     def adopt(self, record: DownloadRecord) -> None:
-        replace_file(self._downloads / "record.json", record.model_dump_json(indent=2))
+        replace_file(self._downloads / "record.json", to_json(record, indent=2))
         for file in self._downloads.glob("*.csv"):
             if not file.name.startswith(record.digest):
                 file.unlink()

@@ -5,18 +5,20 @@ from contextlib import contextmanager
 from typing import Literal
 from uuid import uuid4
 
+import msgspec
 from filelock import FileLock
-from pydantic import BaseModel, Field, ValidationError
+from msgspec import Struct, field
 
 from dltlab.atomic import replace_file
 from dltlab.catalog.lab import Lab
 from dltlab.course.course import Lesson
 from dltlab.errors import DltlabError
+from dltlab.records import from_json, to_json
 
 Standing = Literal["not started", "started", "given", "passed"]
 
 
-class LessonProgress(BaseModel):
+class LessonProgress(Struct, kw_only=True):
     standing: Standing = "not started"
     attempts: int = 0
     hints: int = 0
@@ -25,9 +27,9 @@ class LessonProgress(BaseModel):
     stopped_by: list[str] = []
 
 
-class Progress(BaseModel):
+class Progress(Struct):
     # Tells apart the hand-ins of two learners who share a name.
-    lab_id: str = Field(default_factory=lambda: uuid4().hex)
+    lab_id: str = field(default_factory=lambda: uuid4().hex)
     current: str | None = None
     lessons: dict[str, LessonProgress] = {}
 
@@ -43,8 +45,8 @@ class ProgressFile:
         if not self._file.exists():
             return Progress()
         try:
-            return Progress.model_validate_json(self._file.read_bytes())
-        except ValidationError as error:
+            return from_json(self._file.read_bytes(), Progress)
+        except msgspec.DecodeError as error:
             raise DltlabError(
                 "LAB_DAMAGED",
                 f"The record of your progress, {self._file}, is damaged.",
@@ -56,4 +58,4 @@ class ProgressFile:
         with FileLock(self._file.with_suffix(".lock")):
             progress = self.read()
             yield progress
-            replace_file(self._file, progress.model_dump_json(indent=2))
+            replace_file(self._file, to_json(progress, indent=2))

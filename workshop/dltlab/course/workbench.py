@@ -4,6 +4,8 @@ import json
 from collections.abc import Mapping
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from dltlab.atomic import replace_file
 from dltlab.catalog.lab import Lab
 from dltlab.course.backups import Backup, Backups, inside_lab
@@ -101,7 +103,7 @@ class Workbench:
         pipeline = from_fields(read_settings_json(file), file)
         later = {name for each in self._course.built_upon(lesson) for name in each.starter}
         sources = tuple(source for source in pipeline.sources if source.name not in later)
-        return pipeline.model_copy(update={"sources": sources})
+        return replace(pipeline, sources=sources)
 
 
 def _settings_text(fields: Mapping[str, object]) -> str:

@@ -5,6 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from dltlab.catalog.names import Namespace, valid_part
 from dltlab.errors import DltlabError, did_you_mean, quoted
 from dltlab.pipeline.settings import Pipeline, from_fields, pipeline_id, read_settings_json
@@ -33,13 +35,12 @@ class Choices:
             valid_part(self.catalog or pipeline.namespace.catalog),
             valid_part(self.schema or pipeline.namespace.schema),
         )
-        return pipeline.model_copy(
-            update={
-                # Loose files make one pipeline per schema, however many of them are given.
-                "id": pipeline.id if pipeline.settings_file else pipeline_id(str(namespace)),
-                "namespace": namespace,
-                "configuration": pipeline.configuration | dict(self.conf),
-            }
+        return replace(
+            pipeline,
+            # Loose files make one pipeline per schema, however many of them are given.
+            id=pipeline.id if pipeline.settings_file else pipeline_id(str(namespace)),
+            namespace=namespace,
+            configuration=pipeline.configuration | dict(self.conf),
         )
 
 
@@ -63,7 +64,7 @@ def find_pipeline(
     folders = [source for source in sources if source.is_dir()]
     repositories = [p for p in pipeline.sources[0].parents if (p / ".git").exists()][:1]
     roots = (*pipeline.import_roots, *folders, *repositories)
-    return choices.applied_to(pipeline.model_copy(update={"import_roots": roots}))
+    return choices.applied_to(replace(pipeline, import_roots=roots))
 
 
 def _declared(source: Path, choices: Choices, tell: Callable[[str], None]) -> Pipeline | None:

@@ -2,13 +2,15 @@
 
 from datetime import UTC, datetime
 from enum import StrEnum
-from typing import Annotated, Literal
+from typing import Literal
 
-from pydantic import BaseModel, Field, JsonValue, TypeAdapter
+import msgspec
+from msgspec import Struct, field
 
 from dltlab.catalog.names import TableName
 from dltlab.catalog.tables import Kind
 from dltlab.errors import Location, Problem
+from dltlab.json_values import JsonValue
 
 Action = Literal["warn", "drop", "fail"]
 State = Literal["COMPLETED", "FAILED", "CANCELED"]
@@ -23,23 +25,19 @@ class Status(StrEnum):
     EXCLUDED = "EXCLUDED"
 
 
-class _Model(BaseModel, frozen=True, defer_build=True):
-    """Built at first use, which most commands never reach."""
-
-
-class Rule(_Model, frozen=True):
+class Rule(Struct, frozen=True):
     name: str
     action: Action
     condition: str
 
 
-class FlowInfo(_Model, frozen=True):
+class FlowInfo(Struct, frozen=True):
     name: str
     once: bool = False
     captures_changes: bool = False
 
 
-class DatasetInfo(_Model, frozen=True):
+class DatasetInfo(Struct, frozen=True):
     name: TableName
     kind: Kind
     private: bool = False
@@ -53,18 +51,17 @@ class DatasetInfo(_Model, frozen=True):
     flows: tuple[FlowInfo, ...] = ()
 
 
-class RuleCount(_Model, frozen=True):
+class RuleCount(Struct, frozen=True):
     name: str
     passed: int
     failed: int
 
 
-class _Event(_Model, frozen=True):
-    time: datetime = Field(default_factory=lambda: datetime.now(UTC))
+class _Event(Struct, frozen=True, kw_only=True):
+    time: datetime = field(default_factory=lambda: datetime.now(UTC))
 
 
-class UpdateStarted(_Event, frozen=True):
-    type: Literal["update_started"] = "update_started"
+class UpdateStarted(_Event, frozen=True, tag="update_started"):
     update_id: str
     pipeline_id: str
     pipeline_name: str
@@ -75,15 +72,13 @@ class UpdateStarted(_Event, frozen=True):
     event_log: TableName | None = None
 
 
-class GraphResolved(_Event, frozen=True):
+class GraphResolved(_Event, frozen=True, tag="graph_resolved"):
     """The datasets, each after its inputs. Sent again when the graph becomes better known."""
 
-    type: Literal["graph_resolved"] = "graph_resolved"
     datasets: tuple[DatasetInfo, ...]
 
 
-class StatusChanged(_Event, frozen=True):
-    type: Literal["status_changed"] = "status_changed"
+class StatusChanged(_Event, frozen=True, tag="status_changed"):
     dataset: TableName
     status: Status
     problem: Problem | None = None
@@ -91,10 +86,9 @@ class StatusChanged(_Event, frozen=True):
     reused: bool = False
 
 
-class Counted(_Event, frozen=True):
+class Counted(_Event, frozen=True, tag="counted"):
     """What one flow did in one pass. A view's rules are counted once for each `reader`."""
 
-    type: Literal["counted"] = "counted"
     dataset: TableName
     flow: str
     reader: TableName | None = None
@@ -108,26 +102,22 @@ class Counted(_Event, frozen=True):
     rules: tuple[RuleCount, ...] = ()
 
 
-class Notice(_Event, frozen=True):
-    type: Literal["notice"] = "notice"
+class Notice(_Event, frozen=True, tag="notice"):
     message: str
     at: Location | None = None
 
 
-class Waiting(_Event, frozen=True):
-    type: Literal["waiting"] = "waiting"
+class Waiting(_Event, frozen=True, tag="waiting"):
     message: str
 
 
-class Output(_Event, frozen=True):
+class Output(_Event, frozen=True, tag="output"):
     """Text that the source printed."""
 
-    type: Literal["output"] = "output"
     text: str
 
 
-class Rows(_Event, frozen=True):
-    type: Literal["rows"] = "rows"
+class Rows(_Event, frozen=True, tag="rows"):
     columns: tuple[str, ...]
     rows: list[list[JsonValue]]
     is_cut: bool = False
@@ -138,8 +128,7 @@ class RuleResult(Rule, frozen=True):
     failed: int | None
 
 
-class Previewed(_Event, frozen=True):
-    type: Literal["previewed"] = "previewed"
+class Previewed(_Event, frozen=True, tag="previewed"):
     dataset: TableName
     sample: Rows
     rows_in_all: int
@@ -147,8 +136,7 @@ class Previewed(_Event, frozen=True):
     rules: tuple[RuleResult, ...]
 
 
-class Finished(_Event, frozen=True):
-    type: Literal["finished"] = "finished"
+class Finished(_Event, frozen=True, tag="finished"):
     state: State
     problem: Problem | None = None
 
@@ -165,6 +153,8 @@ Event = (
     | Previewed
     | Finished
 )
-EVENT: TypeAdapter[Event] = TypeAdapter(
-    Annotated[Event, Field(discriminator="type")], config={"defer_build": True}
-)
+
+
+def parse_event(line: bytes) -> Event:
+    event: Event = msgspec.json.decode(line, type=Event)
+    return event

@@ -7,6 +7,7 @@ from pathlib import Path
 from dltlab.atomic import replace_file
 from dltlab.catalog.tables import Catalog, Table
 from dltlab.pipeline.autoloader.memory import LoaderMemory
+from dltlab.records import from_json, to_json
 
 
 class FlowState:
@@ -21,15 +22,15 @@ class FlowState:
         note = self.folder / topic / _file_name(flow)
         return note.read_text() if note.exists() else None
 
-    def remember(self, topic: str, text: str, flow: str = "") -> None:
+    def remember(self, topic: str, text: str | bytes, flow: str = "") -> None:
         replace_file(self.folder / topic / _file_name(flow), text)
 
     def loader_memory(self) -> LoaderMemory:
-        return LoaderMemory.model_validate_json(self.recall("autoloader") or "{}")
+        return from_json(self.recall("autoloader") or "{}", LoaderMemory)
 
     def keep_loader_memory(self, memory: LoaderMemory) -> None:
-        if memory.folders and memory.model_dump_json() != self.recall("autoloader"):
-            self.remember("autoloader", memory.model_dump_json())
+        if memory.folders and memory != self.loader_memory():
+            self.remember("autoloader", to_json(memory))
 
 
 def _file_name(flow: str) -> str:

@@ -4,12 +4,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from pydantic import ValidationError
+import msgspec
 
 from dltlab.catalog.lab import Lab
 from dltlab.catalog.names import TableName
-from dltlab.pipeline.events import EVENT, Event, UpdateStarted
+from dltlab.pipeline.events import Event, UpdateStarted, parse_event
 from dltlab.pipeline.results import UpdateResult
+from dltlab.records import to_json
 
 UPDATES_KEPT = 1000
 
@@ -28,7 +29,7 @@ class History:
         with (self._folder / f"{number:08d}-{start.update_id}.jsonl").open("ab", 0) as log:
 
             def record(event: Event) -> None:
-                log.write(EVENT.dump_json(event) + b"\n")
+                log.write(to_json(event) + b"\n")
 
             yield record
 
@@ -55,5 +56,5 @@ class History:
 def read_events(file: Path) -> Iterator[Event]:
     with file.open("rb") as log:
         for line in log:
-            with suppress(ValidationError):  # a killed command's last line may be torn
-                yield EVENT.validate_json(line)
+            with suppress(msgspec.DecodeError):  # a killed command's last line may be torn
+                yield parse_event(line)

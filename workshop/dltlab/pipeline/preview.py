@@ -35,6 +35,7 @@ from dltlab.pipeline.row_events import rows_of
 from dltlab.pipeline.schemas import merged, spelled_as, storable
 from dltlab.pipeline.seam.session import Seam
 from dltlab.pipeline.seam.sources import Inline, Source, TableRead, relation_of
+from dltlab.records import fields_of
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,7 @@ class Preview:
                 dropped=counted.dropped,
                 rules=tuple(
                     RuleResult(
-                        **describe(rule).model_dump(), passed=count.passed, failed=count.failed
+                        **fields_of(describe(rule)), passed=count.passed, failed=count.failed
                     )
                     for rule, count in zip(dataset.expectations, counted.rules, strict=True)
                 ),

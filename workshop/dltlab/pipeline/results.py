@@ -11,6 +11,7 @@ from dltlab.catalog.tables import Kind
 from dltlab.errors import DltlabError, Problem, did_you_mean
 from dltlab.pipeline import events
 from dltlab.pipeline.events import DatasetInfo, RuleResult, Status
+from dltlab.records import fields_of
 
 
 @dataclass
@@ -46,7 +47,7 @@ class DatasetResult:
             counts = [c for part in self._one_reading() for c in part.rules if c.name == rule.name]
             passed = sum(count.passed for count in counts) if counts else None
             failed = sum(count.failed for count in counts) if counts else None
-            results[rule.name] = RuleResult(**rule.model_dump(), passed=passed, failed=failed)
+            results[rule.name] = RuleResult(**fields_of(rule), passed=passed, failed=failed)
         return results
 
     @property

@@ -8,7 +8,7 @@ from importlib import metadata
 from pathlib import Path
 
 from google.protobuf.message import Message
-from pydantic import BaseModel
+from msgspec import Struct
 from pyspark.sql.connect.proto import Relation
 from pyspark.sql.types import StructType
 
@@ -16,6 +16,7 @@ from dltlab.catalog.tables import Catalog, Table, delta_version
 from dltlab.pipeline.definitions import Dataset
 from dltlab.pipeline.events import Counted
 from dltlab.pipeline.flow_state import FlowState
+from dltlab.records import from_json, to_json
 
 # Anywhere in a plan, even in a column's name: a false alarm only costs a rebuild.
 _UNREPEATABLE_WORDS = re.compile(
@@ -30,7 +31,7 @@ _VERSION = metadata.version("dltlab")
 _WITHOUT_CHILDREN = ("literal", "local_relation")
 
 
-class Record(BaseModel):
+class Record(Struct):
     fingerprint: str
     version: int
     columns: str
@@ -70,7 +71,7 @@ def fingerprint(
 
 def recall(catalog: Catalog, table: Table, wanted: str | None) -> Record | None:
     stored = FlowState(catalog, table).recall("reuse") if wanted else None
-    record = Record.model_validate_json(stored) if stored else None
+    record = from_json(stored, Record) if stored else None
     version = delta_version(catalog.data_folder(table))
     return record if record and (record.fingerprint, record.version) == (wanted, version) else None
 
@@ -80,7 +81,7 @@ def remember(
 ) -> None:
     version = delta_version(catalog.data_folder(table))
     record = Record(fingerprint=made_from, version=version, columns=schema.json(), counts=counts)
-    FlowState(catalog, table).remember("reuse", record.model_dump_json())
+    FlowState(catalog, table).remember("reuse", to_json(record))
 
 
 def _normalised(plan: Relation) -> bytes | None:

@@ -6,8 +6,11 @@ Query functions are only ever called on this thread. Writes run side by side on 
 import time
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from datetime import UTC, datetime
 from functools import partial
 from threading import Event as Flag
+
+from msgspec.structs import replace
 
 from dltlab.catalog.names import TableName
 from dltlab.errors import SourceError
@@ -101,7 +104,7 @@ class Scheduler:
         self._statuses.set(name, Status.RUNNING)
         if record := self._graph.reused.pop(name, None):
             for counted in record.counts:
-                self._emit(Counted(**counted.model_dump(exclude={"time"})))
+                self._emit(replace(counted, time=datetime.now(UTC)))
             self._succeed(name, reused=True)
             return
         try:

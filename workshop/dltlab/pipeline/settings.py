@@ -2,12 +2,14 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 from uuid import NAMESPACE_URL, uuid5
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+import msgspec
+from msgspec import Struct
 
 from dltlab.catalog.names import Namespace, TableName, valid_part
 from dltlab.errors import DltlabError, Location, did_you_mean, unsupported
@@ -24,14 +26,15 @@ WITHOUT_EFFECT = (
 
 
 def setting_text(value: object) -> str:
+    if value is None:
+        return ""
     return json.dumps(value) if isinstance(value, bool) else str(value)
 
 
-Edition = Annotated[Literal["CORE", "PRO", "ADVANCED"], BeforeValidator(lambda v: str(v).upper())]
-Configuration = dict[str, Annotated[str, BeforeValidator(setting_text)]]
+Edition = Literal["CORE", "PRO", "ADVANCED"]
 
 
-class Pipeline(BaseModel, defer_build=True, frozen=True):
+class Pipeline(Struct, frozen=True):
     """Settings with every default filled in and every path resolved."""
 
     id: str
@@ -60,25 +63,23 @@ class Pipeline(BaseModel, defer_build=True, frozen=True):
         return hashlib.sha256(repr((contents, self.configuration)).encode()).hexdigest()[:16]
 
 
-class _Library(BaseModel, defer_build=True):
-    model_config = ConfigDict(extra="forbid")
-
+class _Library(Struct, forbid_unknown_fields=True):
     notebook: dict[Literal["path"], str] | None = None
     file: dict[Literal["path"], str] | None = None
     glob: dict[Literal["include"], str] | None = None
 
 
-class _Environment(BaseModel, defer_build=True):
+class _Environment(Struct, frozen=True):
     dependencies: tuple[str, ...] = ()
 
 
-class _Settings(BaseModel, defer_build=True):
+class _Settings(Struct):
     id: str | None = None
     name: str | None = None
     libraries: list[_Library] = []
     catalog: str | None = None
     target: str | None = None
-    configuration: Configuration = {}
+    configuration: dict[str, str | bool | int | float | None] = {}
     edition: Edition = "ADVANCED"
     development: bool = True
     continuous: bool = False
@@ -124,12 +125,15 @@ def from_fields(fields: Mapping[str, Any], file: Path) -> Pipeline:
         uses_unity_catalog=settings.catalog not in (None, "hive_metastore"),
         import_roots=(file.parent / (settings.root_path or ""),),
         settings_file=file,
-        **settings.model_dump(include={"configuration", "edition", "development", "continuous"}),
+        configuration={key: setting_text(value) for key, value in settings.configuration.items()},
+        edition=settings.edition,
+        development=settings.development,
+        continuous=settings.continuous,
     )
 
 
 def _validate(fields: Mapping[str, Any], file: Path) -> _Settings:
-    known = [*_Settings.model_fields, "schema", *WITHOUT_EFFECT]
+    known = [*_Settings.__struct_fields__, "schema", *WITHOUT_EFFECT]
     for key in fields:
         if key in ("ingestion_definition", "gateway_definition", "filters"):
             raise unsupported(f"the setting `{key}`", at=place_of(file, key))
@@ -140,24 +144,17 @@ def _validate(fields: Mapping[str, Any], file: Path) -> _Settings:
     if fields.get("schema") and fields.get("target"):
         message = "The settings give both `schema` and `target`, its older name."
         raise _invalid(file, message, "target", "Keep `schema`.")
+    given = {key: value for key, value in fields.items() if value is not None}
+    given["target"] = fields.get("schema") or fields.get("target")
+    given["edition"] = str(given.get("edition", "advanced")).upper()
     try:
-        return _Settings(
-            **{
-                **{k: v for k, v in fields.items() if v is not None},
-                "target": fields.get("schema") or fields.get("target"),
-            }
-        )
-    except ValidationError as error:
-        first = error.errors()[0]
-        key, *inner = map(str, first["loc"])
+        return msgspec.convert(given, _Settings, strict=False)
+    except msgspec.ValidationError as error:
+        reason, _, place = str(error).partition(" - at ")
+        key = re.findall(r"\$\.(\w+)", place)[0]
         example = 'An entry looks like {"file": {"path": "gold.py"}}.'
-        reason = first["msg"].replace(" or instance of _Library", "")
-        raise _invalid(
-            file,
-            f"The setting `{'.'.join([key, *inner])}` is not valid: {reason}.",
-            key,
-            example if key == "libraries" else None,
-        ) from error
+        message = f"The setting `{key}` is not valid: {reason}."
+        raise _invalid(file, message, key, example if key == "libraries" else None) from error
 
 
 def _sources(libraries: Sequence[_Library], file: Path) -> list[Path]:

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from threading import Event as Flag
 
+from msgspec.structs import replace
+
 from dltlab.catalog.names import TableName
 from dltlab.catalog.tables import Kind
 from dltlab.errors import Problem
@@ -72,7 +74,7 @@ class Update:
         for name in self._selection.resets:
             table = self._planner.stored(self._registry.datasets[name])
             if table and table.kind != Kind.MATERIALIZED_VIEW:
-                self._seam.catalog.put(table.model_copy(update={"awaits_reset": True}))
+                self._seam.catalog.put(replace(table, awaits_reset=True))
         self._planner.resets.clear()
 
     def _conclude_views(self, graph: Graph) -> None:

@@ -11,17 +11,10 @@ import signal
 import socket
 import sys
 from pathlib import Path
-from typing import get_args
-
-from pydantic import BaseModel
 
 from dltlab.catalog.sql_tokens import Cursor
-from dltlab.catalog.tables import Owner, Shape, Table
 from dltlab.engine.control import Engine
-from dltlab.pipeline.events import EVENT, Event, Finished
 from dltlab.runner import worker
-
-_LATE_MODELS: tuple[type[BaseModel], ...] = (Owner, Shape, Table, *get_args(Event))
 
 # Which pyspark would import only at the first use.
 _LATE_IMPORTS = (
@@ -34,11 +27,7 @@ _LATE_IMPORTS = (
 def serve(address: Path) -> None:
     for module in _LATE_IMPORTS:
         importlib.import_module(module)
-    # Likewise what is built at first use.
-    EVENT.dump_json(Finished(state="COMPLETED"))
-    for model in _LATE_MODELS:
-        model.model_rebuild()
-    Cursor("SELECT 1")
+    Cursor("SELECT 1")  # likewise
     gc.freeze()  # or each worker's collector would copy every page
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     os.chdir(address.parent)  # a socket's path may have only about 100 bytes

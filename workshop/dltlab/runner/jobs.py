@@ -1,9 +1,8 @@
 """What a worker process is asked to do."""
 
 from pathlib import Path
-from typing import Annotated, Literal
 
-from pydantic import BaseModel, Field
+from msgspec import Struct
 
 from dltlab.catalog.names import Namespace
 from dltlab.engine.control import Session
@@ -12,8 +11,7 @@ from dltlab.pipeline.settings import Pipeline
 CONNECTOR_NEEDED = "KAFKA_CONNECTOR_NEEDED"
 
 
-class UpdateTask(BaseModel, frozen=True):
-    type: Literal["update"] = "update"
+class UpdateTask(Struct, frozen=True, tag=True):
     pipeline: Pipeline
     update_id: str
     refresh: tuple[str, ...] = ()
@@ -21,44 +19,38 @@ class UpdateTask(BaseModel, frozen=True):
     dry_run: bool = False
 
 
-class ProbeTask(BaseModel, frozen=True):
+class ProbeTask(Struct, frozen=True, tag=True):
     """Previews every dataset, and saves its rows in `folder` as Parquet."""
 
-    type: Literal["probe"] = "probe"
     pipeline: Pipeline
     folder: Path
     # Only what this text names is computed: a dataset, or `<name>_judged`.
     wanted_by: str
 
 
-class SqlTask(BaseModel, frozen=True):
-    type: Literal["sql"] = "sql"
+class SqlTask(Struct, frozen=True, tag=True):
     text: str
     namespace: Namespace
     configuration: dict[str, str] = {}
     most_rows: int | None = None
 
 
-class PreviewTask(BaseModel, frozen=True):
-    type: Literal["preview"] = "preview"
+class PreviewTask(Struct, frozen=True, tag=True):
     pipeline: Pipeline
     dataset: str
     most_rows: int | None
 
 
-class ExecTask(BaseModel, frozen=True):
-    type: Literal["exec"] = "exec"
+class ExecTask(Struct, frozen=True, tag=True):
     file: Path
     namespace: Namespace
     configuration: dict[str, str] = {}
 
 
-Task = Annotated[
-    UpdateTask | ProbeTask | SqlTask | PreviewTask | ExecTask, Field(discriminator="type")
-]
+Task = UpdateTask | ProbeTask | SqlTask | PreviewTask | ExecTask
 
 
-class Job(BaseModel, frozen=True):
+class Job(Struct, frozen=True):
     task: Task
     session: Session
     lab: Path

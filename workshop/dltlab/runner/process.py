@@ -10,7 +10,8 @@ from threading import Event as Flag
 
 from dltlab.engine.processes import ProcessId
 from dltlab.errors import Problem
-from dltlab.pipeline.events import EVENT, Event, Finished, Output
+from dltlab.pipeline.events import Event, Finished, Output, parse_event
+from dltlab.records import to_json
 from dltlab.runner.jobs import Job
 from dltlab.runner.launching import launch_worker
 
@@ -31,7 +32,7 @@ class WorkerProcess:
     def run(self, job: Job, time_limit: float | None, stop: Flag) -> Iterator[Event]:
         """Always ends with a Finished event. `stop` asks it to end after the writes under way."""
         with suppress(BrokenPipeError), open(self._orders, "wb", closefd=False) as orders:
-            orders.write(job.model_dump_json().encode() + b"\n")
+            orders.write(to_json(job) + b"\n")
         try:
             for event in self._read_events(time.monotonic() + (time_limit or float("inf")), stop):
                 yield event
@@ -85,7 +86,7 @@ class WorkerProcess:
                         if descriptor == self._output:
                             yield Output(text=line.decode(errors="replace"))
                             continue
-                        event = EVENT.validate_json(line)
+                        event = parse_event(line)
                         if isinstance(event, Finished) and pending[self._output]:
                             yield Output(text=pending[self._output].decode(errors="replace"))
                         yield event

@@ -1,5 +1,6 @@
 """Runs updates and queries in a lab. The command line and the tutor both go through this."""
 
+import json
 import os
 from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing
@@ -7,6 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Event as Flag
 from uuid import uuid4
+
+from msgspec.structs import replace
 
 from dltlab.catalog.lab import Lab
 from dltlab.catalog.names import Namespace
@@ -20,7 +23,6 @@ from dltlab.engine.control import Engine
 from dltlab.engine.java import find_java
 from dltlab.errors import DltlabError, SourceError
 from dltlab.pipeline.events import (
-    EVENT,
     Event,
     Finished,
     Notice,
@@ -29,11 +31,13 @@ from dltlab.pipeline.events import (
     Rows,
     UpdateStarted,
     Waiting,
+    parse_event,
 )
 from dltlab.pipeline.history import History
 from dltlab.pipeline.results import UpdateResult
 from dltlab.pipeline.settings import Pipeline
 from dltlab.pipeline.sources.scanning import SOURCE_SUFFIXES
+from dltlab.records import to_json
 from dltlab.runner.jobs import (
     CONNECTOR_NEEDED,
     ExecTask,
@@ -89,13 +93,13 @@ class Runner:
             stack.enter_context(self.holding_lab(f"an update of {pipeline.name}"))
             engine = stack.enter_context(Engine.temporary()) if own_engine else None
             while True:
-                result = self._update(task.model_copy(update={"update_id": str(uuid4())}), engine)
+                result = self._update(replace(task, update_id=str(uuid4())), engine)
                 if not (restarts and result.problem and result.problem.code == "ENGINE_LOST"):
                     return result
                 restarts -= not pipeline.continuous
                 # The tables are marked for their reset already, and some may be rebuilt.
                 is_begun = any(dataset.started for dataset in result.datasets.values())
-                task = task.model_copy(update={"full_refresh": task.full_refresh and not is_begun})
+                task = replace(task, full_refresh=task.full_refresh and not is_begun)
                 self.on_event(Notice(message="The engine stopped, so the update starts again."))
 
     def _update(self, task: UpdateTask, engine: Engine | None) -> UpdateResult:
@@ -247,4 +251,4 @@ def ensure_kafka_connector(engine: Engine, report: Callable[[str], None]) -> Non
 
 
 def _redacted(event: Event, redactor: Redactor) -> Event:
-    return EVENT.validate_python(redactor.document(EVENT.dump_python(event, mode="json")))
+    return parse_event(to_json(redactor.document(json.loads(to_json(event)))))

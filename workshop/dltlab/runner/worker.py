@@ -8,8 +8,9 @@ from typing import BinaryIO
 
 from dltlab.errors import Problem
 from dltlab.pipeline.diagnosis import diagnose
-from dltlab.pipeline.events import EVENT, Event, Finished, State
+from dltlab.pipeline.events import Event, Finished, State
 from dltlab.pipeline.seam.brokers import ConnectorNeeded
+from dltlab.records import from_json, to_json
 from dltlab.runner.jobs import CONNECTOR_NEEDED, Job
 from dltlab.runner.tasks import Tasks
 
@@ -19,7 +20,7 @@ def main(orders: BinaryIO, events: BinaryIO) -> None:
 
     def emit(event: Event) -> None:
         with lock:
-            events.write(EVENT.dump_json(event) + b"\n")
+            events.write(to_json(event) + b"\n")
             events.flush()
 
     def obey_parent() -> None:
@@ -35,7 +36,7 @@ def main(orders: BinaryIO, events: BinaryIO) -> None:
     # Leave no __pycache__ among the user's files; an edit within the second would be missed.
     sys.dont_write_bytecode = True
     try:
-        job = Job.model_validate_json(order)
+        job = from_json(order, Job)
         os.environ.clear()
         os.environ.update(job.environment)
         problem = Tasks(job, emit, stop).run()

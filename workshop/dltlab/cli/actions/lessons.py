@@ -85,9 +85,10 @@ def status(as_json: bool) -> None:
     _say_next_step(tutor)
     mention_engine_trouble()
     lessons = [
-        {"lesson": lesson.number, "title": lesson.title, "status": progress.of(lesson).standing}
-        | progress.of(lesson).model_dump(include={"attempts", "hints", "saw_solution"})
+        {"lesson": lesson.number, "title": lesson.title, "status": record.standing}
+        | {"attempts": record.attempts, "hints": record.hints, "saw_solution": record.saw_solution}
         for lesson in tutor.course.lessons
+        for record in [progress.of(lesson)]
     ]
     terminal.emit_json(
         {"lab": tutor.lab.root, "lesson": current.number, "practice_data": is_practice}

@@ -6,6 +6,7 @@ import sys
 from datetime import datetime
 from pathlib import Path
 
+import msgspec
 import typer
 
 from dltlab.atomic import replace_file
@@ -44,7 +45,7 @@ def class_report(folder: Path, csv: Path | None, html: Path | None, as_json: boo
         require_suffix(file, suffix)
         replace_file(file, text)
         terminal.say(f"Wrote {file}")
-    learners = [each.model_dump(mode="json") | {"file": f} for f, each in roster.hand_ins.items()]
+    learners = [msgspec.to_builtins(each) | {"file": f} for f, each in roster.hand_ins.items()]
     terminal.emit_json({"self_reported": True, "learners": learners, "broken": roster.broken})
 
 

@@ -3,6 +3,7 @@
 import signal
 
 import typer
+from msgspec.structs import replace
 
 from dltlab.cli import terminal
 from dltlab.cli.actions.context import mention_practice_data, open_lab
@@ -31,9 +32,9 @@ def run(
     lab = open_lab()
     pipeline, mounts = target.pipeline(lab), target.mounts()
     if production:
-        pipeline = pipeline.model_copy(update={"development": False})
+        pipeline = replace(pipeline, development=False)
     if continuous:
-        pipeline = pipeline.model_copy(update={"continuous": True})
+        pipeline = replace(pipeline, continuous=True)
     ensure_java()
     live = LiveUpdate()
     runner = Runner(lab, mounts, live.on_event, live.waiting)

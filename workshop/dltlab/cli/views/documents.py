@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from dltlab.records import fields_of
+
 if TYPE_CHECKING:
     from dltlab.course.checking import Outcome
     from dltlab.course.judge import Verdict
@@ -35,7 +37,7 @@ def update(result: UpdateResult) -> Document:
             "reused": dataset.reused,
             "seconds": dataset.seconds,
             "expectations": [
-                r.model_dump(exclude={"condition"}) for r in dataset.expectations.values()
+                fields_of(r, without="condition") for r in dataset.expectations.values()
             ],
             "error": problem(dataset.problem),
         }
@@ -81,6 +83,6 @@ def preview(result: Previewed) -> Document:
         "name": result.dataset.name,
         "row_count": result.rows_in_all,
         "rows_dropped": result.dropped,
-        "expectations": [rule.model_dump(exclude={"condition"}) for rule in result.rules],
+        "expectations": [fields_of(rule, without="condition") for rule in result.rules],
         "rows": rows(result.sample),
     }

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 
-from pydantic import BaseModel, PrivateAttr
+from msgspec import Struct
 from pyspark.errors import PySparkException
 
 from dltlab.errors import SourceError
@@ -14,7 +15,7 @@ class FilesChanged(BaseException):
     """A stream met a file or column that it was not built for. Built again, it goes on."""
 
 
-class FolderMemory(BaseModel):
+class FolderMemory(Struct):
     # Schemas are in Spark's JSON form.
     columns_json: str | None = None
     partitions_json: str | None = None
@@ -24,9 +25,13 @@ class FolderMemory(BaseModel):
     file_with_new_columns: str | None = None
 
 
-class LoaderMemory(BaseModel):
+class LoaderMemory(Struct, dict=True):
     folders: dict[str, FolderMemory] = {}
-    _restarts: set[str] = PrivateAttr(default_factory=set)
+
+    @cached_property
+    def _restarts(self) -> set[str]:
+        """Of this update alone."""
+        return set()
 
     @contextmanager
     def noticing_changes(self) -> Iterator[None]:

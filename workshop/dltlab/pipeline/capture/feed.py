@@ -9,7 +9,7 @@ from collections.abc import Callable
 from functools import reduce
 from operator import and_
 
-from pydantic import BaseModel
+from msgspec import Struct
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.connect.session import SparkSession
@@ -29,6 +29,7 @@ from dltlab.pipeline.flow_state import FlowState
 from dltlab.pipeline.planning import TablePlan
 from dltlab.pipeline.schemas import column, spelled_as
 from dltlab.pipeline.writers.appending import Destination, hidden_table_options
+from dltlab.records import from_json, to_json
 
 _ARRIVAL = "__arrival"
 _TIES_SHOWN = 5
@@ -36,7 +37,7 @@ _TIES_SHOWN = 5
 _CLUSTER_FROM_BYTES = 2**20
 
 
-class _Progress(BaseModel):
+class _Progress(Struct):
     terms: str = ""
     applied_version: int = -1
     clustered_bytes: int = 0
@@ -54,7 +55,7 @@ class ChangeFeed:
         self._spark, self._plan, self._target = spark, plan, target
         self._state, self._emit = state, emit
         self._log = state.folder / "changes"
-        self._progress = _Progress.model_validate_json(state.recall("capture") or "{}")
+        self._progress = from_json(state.recall("capture") or "{}", _Progress)
         self._captures = [_capture(evaluated) for evaluated in plan.flows]
         self._replay = replay_for(plan.schema, self._captures, _written_columns(plan))
         self._check_terms()
@@ -79,7 +80,7 @@ class ChangeFeed:
             merged = self._apply_new_changes()
             self._cluster_if_grown()
             self._progress.applied_version = delta_version(self._log)
-            self._state.remember("capture", self._progress.model_dump_json())
+            self._state.remember("capture", to_json(self._progress))
         name, flow = self._plan.dataset.name, self._plan.flows[0].flow.name
         self._emit(
             Counted(dataset=name, flow=flow, upserted=merged.upserted, deleted=merged.deleted)
@@ -153,7 +154,7 @@ class ChangeFeed:
             )
         if not self._progress.terms:
             self._progress.terms = terms
-            self._state.remember("capture", self._progress.model_dump_json())
+            self._state.remember("capture", to_json(self._progress))
 
 
 def replay_for(schema: StructType, captures: list[FeedCapture], written: set[str]) -> Replay:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
 from pyspark.errors import AnalysisException, PySparkException
 from pyspark.sql import DataFrame, Observation
 from pyspark.sql.streaming.query import StreamingQuery
@@ -115,7 +116,7 @@ class Appender:
     def _report(self, measured: list[dict[str, Any]], *, is_total: bool = False) -> None:
         counted = Rules(self.dataset).counted(measured, self.evaluated.flow.name, is_total=is_total)
         is_plain = self.destination.counts_rows
-        self.emit(counted if is_plain else counted.model_copy(update={"written": None}))
+        self.emit(counted if is_plain else replace(counted, written=None))
 
 
 def hidden_table_options(path: Path, of: Dataset) -> dict[str, str]:

@@ -1,0 +1,22 @@
+"""Typed records as JSON, for the lab's files and for messages between processes."""
+
+import os
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+Record = TypeVar("Record")
+
+
+def to_json(record: object, *, indent: int = -1) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(record, enc_hook=os.fspath), indent=indent)
+
+
+def from_json(data: bytes | str, kind: type[Record]) -> Record:
+    """Raises msgspec.DecodeError."""
+    return msgspec.json.decode(data, type=kind, dec_hook=lambda _, text: Path(text))
+
+
+def fields_of(record: msgspec.Struct, *, without: str = "") -> dict[str, Any]:
+    return {key: value for key, value in msgspec.structs.asdict(record).items() if key != without}
