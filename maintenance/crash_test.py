@@ -135,7 +135,8 @@ class CrashTest:
         process = self._start(*arguments)
         try:
             # The first part of a short command is only Python starting.
-            earliest = 0.1 if usual and usual > 3 else 0.5
+            is_short = usual and usual < 3 and self.mishap != "disk full"
+            earliest = 0.5 if is_short else 0.05
             process.wait(usual and self.chance.uniform(earliest, 1) * usual)
             self._durations[scenario] = time.monotonic() - started
             return

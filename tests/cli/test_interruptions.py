@@ -6,6 +6,8 @@ import signal
 import psutil
 import pytest
 
+from dltlab.pipeline.discovery import Choices, find_pipeline
+from dltlab.runner.runner import Runner
 from support.project import VOLUME, wait_until
 
 ENDLESS = """
@@ -79,3 +81,10 @@ def test_kills_between_commits_lose_no_row_and_double_none(project):
         ("1", "3", None),
         ("9", "0", None),
     ]
+
+
+def test_a_run_past_its_time_limit_is_stopped(project):
+    project.source("while True: pass")
+    runner = Runner(project.lab.create(), time_limit=1)
+    result = runner.update(find_pipeline([project.folder / "pipeline.py"], Choices()))
+    assert (result.state, result.problem.code) == ("FAILED", "TIME_LIMIT")

@@ -35,7 +35,7 @@ def libraries(project):
 @pytest.mark.parametrize("command", ["--help", "lesson", "hint", "status"])
 def test_reading_commands_do_not_import_spark(project, command):
     ran = project.cli(command, env={"PYTHONPROFILEIMPORTTIME": "1"})
-    assert "dltlab.cli.app" in ran.err
+    assert "dltlab.cli.boundary" in ran.err
     assert "pyspark" not in ran.err
 
 

@@ -114,3 +114,26 @@ def test_flags_beat_the_environment_which_beats_the_target(bundle, monkeypatch):
 def test_what_a_bundle_leaves_open_is_asked_for(bundle, choices, words):
     with pytest.raises(DltlabError, match=words):
         bundle(**choices)
+
+
+def test_a_bundles_values_are_read_as_yaml_1_2(project):
+    project.write("a.py", TABLE)
+    values = "{country: NO, at: 12:30, since: 2024-01-31T08:00:00Z, n: 15, flag: True, blank: }"
+    declared = f"{{libraries: [{{file: {{path: a.py}}}}], configuration: {values}}}"
+    file = project.write("databricks.yml", f"resources: {{pipelines: {{p: {declared}}}}}")
+    read = find_pipeline([file], Choices()).configuration
+    assert list(read.values()) == ["NO", "12:30", "2024-01-31T08:00:00Z", "15", "true", ""]
+
+    file.write_text("bundle: {name: shop}\ninclude: resources/*.yml")
+    with pytest.raises(DltlabError, match="takes a list"):
+        find_pipeline([file], Choices())
+
+
+def test_a_source_that_cannot_be_read_is_never_just_left_out(project):
+    project.write("a.py", TABLE + "x = spark" + ".union(y)" * 700)
+    project.write("dump.sql", b"INSERT INTO t VALUES ('\0')")
+    assert [file.name for file in find_pipeline([project.folder], Choices()).sources] == ["a.py"]
+
+    project.write("b.ipynb", "<<<<<<< HEAD\n" + TAKEN["z.ipynb"])
+    with pytest.raises(DltlabError, match="conflict markers"):
+        find_pipeline([project.folder], Choices())

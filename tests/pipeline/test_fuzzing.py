@@ -66,8 +66,8 @@ def test_source_files(tmp_path, monkeypatch, name, texts):
         file.write_text(text)
         pipeline = Pipeline(id="p", name="p", sources=(file,))
         registry = Registry(pipeline, lambda: pipeline.namespace, id)  # noqa: B023
-        declaring_files([file])
         try:
+            declaring_files([file])
             notebook = read_notebook(file)
             if notebook.language == "sql":
                 declare_notebook(notebook, SqlFile(registry, id), {}, id)

@@ -47,6 +47,9 @@ def test_a_glob_takes_a_folder_and_those_below(read):
         ({"libraries": [{"file": {"path": "src/c.py"}}]}, "does not exist"),
         ({"libraries": [FILE, {"glob": {"include": "src/**"}}]}, "does not allow `glob`"),
         ({"libraries": [FILE], "schema": "a", "target": "b"}, "both `schema` and `target`"),
+        ({"libraries": [{"file": {"path": "settings.json"}}]}, "is not a source file"),
+        ({"libraries": [FILE], "catalog": "my shop"}, "not a valid name"),
+        ({"libraries": [FILE], "configuration": {"a": {"b": 1}}}, "`configuration` is not valid"),
         ({"libraries": [FILE], "edition": "GOLD"}, "`edition` is not valid"),
     ],
 )

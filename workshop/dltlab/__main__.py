@@ -8,7 +8,7 @@ def main() -> None:
             file=sys.stderr,
         )
         sys.exit(2)
-    from dltlab.cli.app import run_command_line
+    from dltlab.cli.boundary import run_command_line
 
     run_command_line(sys.argv[1:])
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from contextlib import closing
 from typing import Any
 
+from dltlab.catalog.event_files import LARGEST_EVENT_BYTES
 from dltlab.catalog.lab import Lab
 from dltlab.engine.control import Engine, Report, idle_seconds
 from dltlab.engine.home import home
@@ -14,7 +15,6 @@ from dltlab.engine.service import Address
 from dltlab.errors import DltlabError, SourceError
 
 AZURE_DOMAIN = ".servicebus.windows.net"
-LARGEST_EVENT_BYTES = 1_000_000  # as on Azure's Standard tier
 _PATIENCE_SECONDS = 60
 
 

@@ -1,8 +1,5 @@
-"""The `dltlab` command, and the one place where errors become messages and exit statuses."""
+"""The `dltlab` command, with the flags that all of its commands take."""
 
-import signal
-import sys
-import traceback
 from pathlib import Path
 from typing import Annotated
 
@@ -10,7 +7,6 @@ import typer
 
 from dltlab.cli import invocation
 from dltlab.cli.commands import learning, machine, pipelines, teaching
-from dltlab.errors import DltlabError, Problem, file_problem
 
 app = typer.Typer(
     help="Learn and try Delta Live Tables pipelines, on real Spark and Delta Lake.",
@@ -51,19 +47,8 @@ def main(
         lessons.orient()
 
 
-def run_command_line(arguments: list[str]) -> None:
-    # Also in a background job, where the shell has told us to ignore the first.
-    for ending in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(ending, signal.default_int_handler)
-    try:
-        app(_hoisted("--lab", _hoisted("--course", arguments)), prog_name="dltlab")
-    except DltlabError as error:
-        _exit_with(error.problem)
-    except OSError as error:
-        _exit_with(file_problem(error))
-    except Exception:
-        hint = "This is a bug in dltlab. Please report it, with the lines above."
-        _exit_with(Problem("INTERNAL_ERROR", traceback.format_exc(), hint, blame="setup"))
+def parse_and_run(arguments: list[str]) -> None:
+    app(_hoisted("--lab", _hoisted("--course", arguments)), prog_name="dltlab")
 
 
 def _hoisted(flag: str, arguments: list[str]) -> list[str]:
@@ -75,12 +60,3 @@ def _hoisted(flag: str, arguments: list[str]) -> list[str]:
             end = position + (2 if word == flag else 1)
             return [*arguments[position:end], *arguments[:position], *arguments[end:]]
     return arguments
-
-
-def _exit_with(problem: Problem) -> None:
-    from dltlab.cli import terminal
-    from dltlab.cli.views import documents, problems
-
-    problems.show_problem(problem)
-    terminal.emit_json({"state": "FAILED", "error": documents.problem(problem), "datasets": []})
-    sys.exit(problems.exit_status(problem))

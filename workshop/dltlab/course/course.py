@@ -202,7 +202,7 @@ Model = TypeVar("Model", bound=Struct)
 
 def _read_toml(file: Path, model: type[Model]) -> Model:
     try:
-        return msgspec.toml.decode(read_text(file), type=model)
+        return msgspec.toml.decode(read_text(file), type=model, strict=False)
     except FileNotFoundError:
         reason = "it is missing"
     except msgspec.DecodeError as error:

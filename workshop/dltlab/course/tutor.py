@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from dltlab.catalog.event_files import events_in
 from dltlab.catalog.hub import Hub, topic_of
 from dltlab.catalog.lab import Lab
 from dltlab.catalog.names import Namespace
@@ -20,6 +21,7 @@ from dltlab.course.progress import ProgressFile
 from dltlab.course.workbench import Workbench
 from dltlab.errors import DltlabError
 from dltlab.pipeline.history import History
+from dltlab.text import read_text
 
 if TYPE_CHECKING:
     from dltlab.course.download import Download
@@ -139,8 +141,8 @@ class Tutor:
             secrets.put(*wanted.secret, hub.connection_string(wanted.namespace))
         topic = topic_of(wanted.namespace, wanted.topic)
         if not hub.read(topic, self.on_wait):
-            events = (self.catalog.volume_folder(lesson.volume) / wanted.file).read_bytes()
-            hub.send(topic, events.splitlines(), self.on_wait)
+            file = self.catalog.volume_folder(lesson.volume) / wanted.file
+            hub.send(topic, list(events_in(read_text(file).split("\n"), str(file))), self.on_wait)
 
     def _retire(self, files: list[Path], tables: list[Table], of: DownloadRecord | None) -> None:
         """Tables and counts from other data must not pass for those of the new."""

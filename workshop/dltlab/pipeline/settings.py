@@ -102,6 +102,8 @@ def read_settings_json(file: Path) -> dict[str, Any]:
             "Look on this line and the one before for a missing or extra comma, quote or bracket.",
             Location(str(file), error.lineno),
         ) from error
+    except RecursionError:
+        fields = None
     if not isinstance(fields, dict):
         raise _invalid(file, "Pipeline settings are a JSON object, in `{ }`.", "[")
     return fields
@@ -112,7 +114,7 @@ def from_fields(fields: Mapping[str, Any], file: Path) -> Pipeline:
     settings = _validate(fields, file)
     name, log = settings.name or file.stem, settings.event_log
     namespace = Namespace(
-        valid_part(settings.catalog or "main"), valid_part(settings.target or "default")
+        _name(settings.catalog or "main", file), _name(settings.target or "default", file)
     )
     log_parts = (log.get("catalog", namespace.catalog), log.get("schema", namespace.schema))
     return Pipeline(
@@ -130,6 +132,13 @@ def from_fields(fields: Mapping[str, Any], file: Path) -> Pipeline:
         development=settings.development,
         continuous=settings.continuous,
     )
+
+
+def _name(text: str, file: Path) -> str:
+    try:
+        return valid_part(text)
+    except DltlabError as error:
+        raise DltlabError.of(error.problem.at(place_of(file, text))) from None
 
 
 def _validate(fields: Mapping[str, Any], file: Path) -> _Settings:
@@ -177,8 +186,12 @@ def _listed_file(path: str, file: Path) -> Path:
     endings = [Path(*parts[i:]) for i in range(1, len(parts))] if path.startswith("/") else []
     for candidate in (file.parent / ending for ending in [Path(path), *endings]):
         for suffix in ("", *SOURCE_SUFFIXES):
-            if Path(f"{candidate}{suffix}").is_file():
-                return Path(f"{candidate}{suffix}").resolve()
+            found = Path(f"{candidate}{suffix}")
+            if found.is_file() and found.suffix.lower() in SOURCE_SUFFIXES:
+                return found.resolve()
+    if (file.parent / path).exists():
+        hint = f"List files that end in {', '.join(SOURCE_SUFFIXES)}. For a folder, use `glob`."
+        raise _invalid(file, f"`{path}` is not a source file.", path, hint)
     beside = [entry.name for entry in file.parent.iterdir()]
     hint = did_you_mean(Path(path).name, beside) or "Paths start at the settings file's folder."
     raise _invalid(file, f"The source file `{path}` does not exist.", path, hint)

@@ -1,7 +1,5 @@
 """`check`."""
 
-import typer
-
 from dltlab.cli import terminal
 from dltlab.cli.actions.context import mention_practice_data, open_lab, tutor_for
 from dltlab.cli.actions.lessons import say_what_follows
@@ -22,7 +20,7 @@ def check(number: int | None, as_json: bool) -> None:
     is_practice = tutor.data.is_practice and outcome.lesson.plan.uses_download
     terminal.emit_json(documents.outcome(outcome) | {"practice_data": is_practice})
     if not outcome.passed:
-        raise typer.Exit(1)
+        raise SystemExit(1)
 
 
 def check_and_show(tutor: Tutor, lesson: Lesson, *, is_watched: bool = False) -> Outcome:

@@ -3,8 +3,6 @@
 import tempfile
 from pathlib import Path
 
-import typer
-
 from dltlab.catalog.delta_reader import read_rows
 from dltlab.catalog.lab import Lab
 from dltlab.cli import terminal
@@ -57,4 +55,4 @@ def play(url: str | None, file: Path | None, practice: bool, as_json: bool) -> N
         | {"checks": [documents.verdict(verdict) for verdict in verdicts]}
     )
     if not demo.passed:
-        raise typer.Exit(1)
+        raise SystemExit(1)

@@ -8,7 +8,6 @@ from collections.abc import Callable
 from pathlib import Path
 
 import psutil
-import typer
 
 from dltlab.atomic import replace_file
 from dltlab.cli import terminal
@@ -57,7 +56,7 @@ def examine(prepare: bool, as_json: bool) -> None:
     is_well = all(finding["ok"] for finding in findings)
     terminal.emit_json({"ok": is_well, "checks": findings})
     if not is_well:
-        raise typer.Exit(2)
+        raise SystemExit(2)
 
 
 def _spark() -> str:

@@ -1,19 +1,19 @@
 """`hub start`, `hub status`, `hub stop` and `hub send`."""
 
-import sys
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from dltlab.catalog.hub import LARGEST_EVENT_BYTES, Hub, topic_of, topic_prefix
+import msgspec
+
+from dltlab.catalog.event_files import LARGEST_FILE_BYTES, events_in
+from dltlab.catalog.hub import Hub, topic_of, topic_prefix
 from dltlab.catalog.secrets import Redactor
 from dltlab.cli import terminal
 from dltlab.cli.actions.context import find_lab, open_lab
 from dltlab.cli.actions.setup import ensure_java
 from dltlab.cli.views.rows import show_rows
-from dltlab.errors import DltlabError, Location
-from dltlab.text import read_text
-
-_LARGEST_FILE_BYTES = 500 * 2**20
+from dltlab.text import piped_lines, read_text
 
 
 def start(as_json: bool) -> None:
@@ -72,28 +72,31 @@ def send(namespace: str, topic: str, file: Path | None, rate: float | None, as_j
     name = topic_of(namespace, topic)
     events: Iterable[bytes]
     if file is None or str(file) == "-":
-        events = _events(
-            (line.decode("utf-8-sig", "replace") for line in sys.stdin.buffer), "standard input"
-        )
+        events = events_in(piped_lines(), "standard input")
     else:  # checked whole first, so that a bad file sends nothing
-        events = list(_events(read_text(file, _LARGEST_FILE_BYTES).split("\n"), str(file)))
+        events = list(events_in(read_text(file, LARGEST_FILE_BYTES).split("\n"), str(file)))
     hub = Hub(open_lab())
     ensure_java()
     with terminal.spinner("Sending") as waiting:
-        sent = hub.send(name, events, lambda step: waiting(step or "Sending"), rate)
+        sent = hub.send(
+            name, _noting_misfits(events), lambda step: waiting(step or "Sending"), rate
+        )
     terminal.say(
         f"The hub acknowledged {terminal.count(sent, 'event')} in `{namespace}`, `{topic}`."
     )
     terminal.emit_json({"namespace": namespace, "topic": topic, "sent": sent})
 
 
-def _events(lines: Iterable[str], origin: str) -> Iterator[bytes]:
-    for number, line in enumerate(lines, start=1):
-        event = line.rstrip("\r\n").encode()
-        if len(event) > LARGEST_EVENT_BYTES:
-            message = f"This event is over {LARGEST_EVENT_BYTES:,} bytes, which Event Hubs refuses."
-            raise DltlabError(
-                "EVENT_TOO_LARGE", message, "Each line is one event.", Location(origin, number)
-            )
-        if event.strip():
-            yield event
+def _noting_misfits(events: Iterable[bytes]) -> Iterator[bytes]:
+    """A title or a comment among JSON events is sent too, and may not have been meant as one."""
+    is_json: Counter[bool] = Counter()
+    for event in events:
+        yield event
+        try:
+            msgspec.json.decode(event, type=msgspec.Raw)
+            is_json[True] += 1
+        except (msgspec.DecodeError, RecursionError):
+            is_json[False] += 1
+    if is_json[True] and is_json[False]:
+        lines = terminal.count(is_json[False], "line")
+        terminal.remark(f"Among the JSON events, sent as written: {lines} of other text.", "yellow")

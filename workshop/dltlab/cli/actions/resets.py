@@ -1,7 +1,5 @@
 """`reset`."""
 
-import typer
-
 from dltlab.cli import terminal
 from dltlab.cli.actions.context import find_lab, open_lab, tutor_for
 from dltlab.cli.invocation import short_path
@@ -50,7 +48,7 @@ def require_consent(yes: bool) -> None:
         raise DltlabError("NEEDS_CONSENT", message, "Add --yes to the command.")
     if not yes and not terminal.confirm("Go ahead?", default=False):
         terminal.say("Nothing was reset.")
-        raise typer.Exit(2)
+        raise SystemExit(2)
 
 
 def _undo(tutor: Tutor) -> None:

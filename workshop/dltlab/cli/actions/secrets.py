@@ -1,17 +1,18 @@
 """`secrets put`, `secrets list` and `secrets delete`."""
 
 import getpass
-import sys
 
 from dltlab.catalog.secrets import Secrets
 from dltlab.cli import terminal
 from dltlab.cli.actions.context import find_lab, open_lab
 from dltlab.cli.views.rows import show_rows
 from dltlab.errors import DltlabError
+from dltlab.text import piped_lines
 
 
 def put(scope: str, key: str) -> None:
-    value = getpass.getpass("Value: ") if terminal.can_ask() else sys.stdin.read().rstrip("\r\n")
+    given = getpass.getpass("Value: ") if terminal.can_ask() else "".join(piped_lines())
+    value = given.rstrip("\n")
     if not value:
         hint = "Type it at the prompt, or pipe it in."
         raise DltlabError("EMPTY_SECRET", "No value was given, so nothing was stored.", hint)

@@ -7,7 +7,6 @@ from datetime import datetime
 from pathlib import Path
 
 import msgspec
-import typer
 
 from dltlab.atomic import replace_file
 from dltlab.classroom import room, wheels
@@ -122,7 +121,7 @@ def course_verify(folder: Path | None, numbers: list[int]) -> None:
         flaws += trial.flaw is not None
     if flaws:
         terminal.say(f"The course has {terminal.count(flaws, 'flaw')}.", "bold red")
-        raise typer.Exit(1)
+        raise SystemExit(1)
     terminal.say(f"Verified {terminal.count(len(lessons), 'lesson')}.", "bold green")
 
 

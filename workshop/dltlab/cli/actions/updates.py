@@ -2,21 +2,19 @@
 
 import signal
 
-import typer
 from msgspec.structs import replace
 
 from dltlab.cli import terminal
 from dltlab.cli.actions.context import mention_practice_data, open_lab
 from dltlab.cli.actions.setup import ensure_java
 from dltlab.cli.actions.target import Target
+from dltlab.cli.boundary import INTERRUPTED
 from dltlab.cli.views import documents
 from dltlab.cli.views.live_update import LiveUpdate
 from dltlab.cli.views.problems import exit_status, show_problem
 from dltlab.cli.views.update import show_graph, show_quality
 from dltlab.pipeline.results import UpdateResult
 from dltlab.runner.runner import Runner
-
-_INTERRUPTED = 130
 
 
 def run(
@@ -64,9 +62,9 @@ def run(
     _say_how_it_ended(result)
     terminal.emit_json(documents.update(result) | {"practice_data": is_practice})
     if result.state == "CANCELED" and not runner.stop.is_set():
-        raise typer.Exit(_INTERRUPTED)
+        raise SystemExit(INTERRUPTED)
     if result.problem:
-        raise typer.Exit(exit_status(result.problem))
+        raise SystemExit(exit_status(result.problem))
 
 
 def _stop_gently_at_first(runner: Runner) -> None:

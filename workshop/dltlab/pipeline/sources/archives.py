@@ -8,20 +8,22 @@ from pathlib import Path
 from dltlab.atomic import replace_file
 from dltlab.engine.home import home, private_folder
 from dltlab.errors import DltlabError
-from dltlab.text import LARGEST_SOURCE_BYTES
+from dltlab.text import LARGEST_SOURCE_BYTES, require_size
 
 _FORMS = {".python": (".py", "#"), ".sql": (".sql", "--")}
 
 
 def unpacked(archive: Path) -> Path:
-    digest = hashlib.sha256(archive.read_bytes()).hexdigest()[:12]
+    with archive.open("rb") as stream:
+        digest = hashlib.file_digest(stream, "sha256").hexdigest()[:12]
     folder = private_folder(home() / "archives") / f"{archive.stem}-{digest}"
     folder.mkdir(exist_ok=True)
     try:
         with zipfile.ZipFile(archive) as members:
             for member in members.infolist():
                 name = Path(*(p for p in member.filename.split("/") if p.strip(".")))
-                if name.suffix in _FORMS and member.file_size <= LARGEST_SOURCE_BYTES:
+                if name.suffix in _FORMS:
+                    require_size(member.file_size, LARGEST_SOURCE_BYTES, archive / name)
                     suffix, comment = _FORMS[name.suffix]
                     commands = json.loads(members.read(member))["commands"]
                     in_order = sorted(commands, key=lambda command: command["position"])

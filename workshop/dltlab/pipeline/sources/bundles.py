@@ -7,8 +7,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from dltlab.errors import DltlabError, Location, did_you_mean, quoted
 from dltlab.pipeline.settings import (
     WITHOUT_EFFECT,
@@ -18,7 +16,7 @@ from dltlab.pipeline.settings import (
     read_settings_json,
     setting_text,
 )
-from dltlab.text import read_text
+from dltlab.pipeline.sources.yaml_files import read_yaml
 
 BUNDLE_FILES = ("databricks.yml", "databricks.yaml")
 
@@ -29,11 +27,11 @@ _DEEPEST_REFERENCE = 20
 class Bundle:
     def __init__(self, file: Path, target: str | None, variables: Mapping[str, str]) -> None:
         self._file = file
-        self._tree = _read_yaml(file)
+        self._tree = read_yaml(file)
         self._declared_in = dict.fromkeys(_pipelines_of(self._tree), file)
-        for pattern in self._tree.get("include") or []:
+        for pattern in _includes(self._tree, file):
             for included in sorted(file.parent.glob(pattern)):
-                part = _read_yaml(included)
+                part = read_yaml(included)
                 self._declared_in |= dict.fromkeys(_pipelines_of(part), included)
                 self._tree = _merged(self._tree, part)
         self._target = self._choose_target(target)
@@ -131,21 +129,13 @@ class Bundle:
         return self._resolved(node, file, depth + 1)
 
 
-def _read_yaml(file: Path) -> dict[str, Any]:
-    try:
-        tree = yaml.safe_load(read_text(file)) or {}
-    except yaml.YAMLError as error:
-        mark = getattr(error, "problem_mark", None)
-        message = f"{file.name} is not valid YAML: {getattr(error, 'problem', error)}."
-        at = Location(str(file), mark.line + 1 if mark else None)
-        raise DltlabError(
-            "INVALID_SETTINGS", message, "Indent with spaces, not tabs.", at
-        ) from error
-    if not isinstance(tree, dict):
-        raise DltlabError(
-            "INVALID_SETTINGS", f"{file.name} is not a bundle.", at=Location(str(file))
-        )
-    return tree
+def _includes(tree: dict[str, Any], file: Path) -> list[str]:
+    patterns = tree.get("include") or []
+    if isinstance(patterns, list) and all(re.match(r"[^/]", str(each)) for each in patterns):
+        return [str(pattern) for pattern in patterns]
+    message = "`include` takes a list of paths, which start at the bundle's folder."
+    hint = "Write `include: [resources/*.yml]`."
+    raise DltlabError("INVALID_SETTINGS", message, hint, place_of(file, "include"))
 
 
 def _section(tree: Any, *path: str) -> dict[str, Any]:

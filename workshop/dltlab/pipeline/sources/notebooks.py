@@ -90,7 +90,7 @@ def _jupyter_notebook(file: Path, text: str) -> Notebook:
         declared = metadata.get("application/vnd.databricks.v1+notebook") or metadata.get(
             "kernelspec", {}
         )
-        language = declared.get("language", "python").lower()
+        language = (declared.get("language") or "python").strip().lower()
         cells = [
             cell
             for number, stored in enumerate(document["cells"], start=1)

@@ -4,7 +4,6 @@ import ast
 import re
 import warnings
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from dltlab.catalog.sql_tokens import split_statements
 from dltlab.errors import DltlabError
 from dltlab.pipeline.sources.notebooks import Notebook, read_notebook
 from dltlab.pipeline.sql.openings import opening_of
+from dltlab.text import LARGEST_SOURCE_BYTES
 
 SOURCE_SUFFIXES = (".py", ".sql", ".ipynb")
 
@@ -22,6 +22,7 @@ _DECLARING = re.compile(
     r"|create_(\w*table|view|sink|auto_cdc\w*)"
 )
 _SQL_DECLARATION = re.compile(r"\b(live|streaming|materialized)\s+(table|view)\b", re.IGNORECASE)
+_MAY_DECLARE = re.compile(rf"@(dlt|dp)\.|{_SQL_DECLARATION.pattern}", re.IGNORECASE)
 
 
 @dataclass
@@ -56,8 +57,13 @@ def files_in(folder: Path) -> Iterator[Path]:
 def declaring_files(files: list[Path]) -> list[Path]:
     notebooks = []
     for file in files:
-        with suppress(DltlabError):  # a dump of data, or a broken export
+        try:
             notebooks.append(read_notebook(file))
+        except DltlabError:
+            # Without it the pipeline would lack tables, unless it is only a dump of data.
+            with file.open("rb") as stream:
+                if _MAY_DECLARE.search(stream.read(LARGEST_SOURCE_BYTES).decode(errors="ignore")):
+                    raise
     modules = [_examine(notebook) for notebook in notebooks if notebook.language == "python"]
     libraries = [module for module in modules if module.can_declare]
     declaring = [
@@ -121,18 +127,21 @@ def _examine(notebook: Notebook) -> _Python:
 
 def _called(node: ast.AST, *, in_functions: bool) -> Iterator[ast.expr]:
     """What is called, or used as a decorator."""
-    yield from getattr(node, "decorator_list", [])
-    if isinstance(node, ast.Call):
-        yield node.func
-    if in_functions or not isinstance(node, ast.FunctionDef):
-        for child in ast.iter_child_nodes(node):
-            yield from _called(child, in_functions=in_functions)
+    unvisited = [node]
+    while unvisited:
+        node = unvisited.pop()
+        yield from getattr(node, "decorator_list", [])
+        if isinstance(node, ast.Call):
+            yield node.func
+        if in_functions or not isinstance(node, ast.FunctionDef):
+            unvisited += ast.iter_child_nodes(node)
 
 
 def _names_in(called: ast.expr) -> list[str]:
     """`a.b(...).c` gives a, b and c."""
-    if isinstance(called, ast.Call):
-        return _names_in(called.func)
-    if isinstance(called, ast.Attribute):
-        return [*_names_in(called.value), called.attr]
-    return [called.id if isinstance(called, ast.Name) else ""]
+    names = []
+    while isinstance(called, ast.Call | ast.Attribute):
+        if isinstance(called, ast.Attribute):
+            names.append(called.attr)
+        called = called.func if isinstance(called, ast.Call) else called.value
+    return [called.id if isinstance(called, ast.Name) else "", *reversed(names)]

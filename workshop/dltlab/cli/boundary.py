@@ -1,0 +1,61 @@
+"""Runs a command line. The one place where errors become messages and exit statuses."""
+
+import io
+import signal
+import sys
+import traceback
+
+from dltlab.errors import DltlabError, Problem, file_problem
+
+INTERRUPTED = 130
+
+
+def run_command_line(arguments: list[str]) -> None:
+    # Also in a background job, where the shell has told us to ignore the first.
+    for ending in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(ending, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a terminal that is not UTF-8 lacks our marks
+    try:
+        _dispatch(arguments)
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
+    except BrokenPipeError:
+        sys.exit(1)
+    except DltlabError as error:
+        _exit_with(error.problem)
+    except OSError as error:
+        _exit_with(file_problem(error))
+    except Exception:
+        hint = "This is a bug in dltlab. Please report it, with the lines above."
+        _exit_with(Problem("INTERNAL_ERROR", traceback.format_exc(), hint, blame="setup"))
+
+
+def _dispatch(arguments: list[str]) -> None:
+    """What a learner types all day has nothing to parse, and typer takes longer to load than it."""
+    match arguments:
+        case ["status"]:
+            from dltlab.cli.actions.lessons import status
+
+            status(as_json=False)
+        case ["hint"]:
+            from dltlab.cli.actions.lessons import hint
+
+            hint(number=None)
+        case ["check"]:
+            from dltlab.cli.actions.checks import check
+
+            check(number=None, as_json=False)
+        case _:
+            from dltlab.cli.app import parse_and_run
+
+            parse_and_run(arguments)
+
+
+def _exit_with(problem: Problem) -> None:
+    from dltlab.cli import terminal
+    from dltlab.cli.views import documents, problems
+
+    problems.show_problem(problem)
+    terminal.emit_json({"state": "FAILED", "error": documents.problem(problem), "datasets": []})
+    sys.exit(problems.exit_status(problem))
