@@ -40,6 +40,7 @@ class Bench:
 
     def output(self, command: list[str]) -> str:
         environment = clean_environment() | {
+            "PYTHONDONTWRITEBYTECODE": "",  # an installed package is compiled
             "SPARK_LOCAL_IP": "127.0.0.1",
             "PYSPARK_PYTHON": sys.executable,
             "PYSPARK_DRIVER_PYTHON": sys.executable,

@@ -17,8 +17,7 @@ from dltlab.pipeline.loading import (
     ship_own_modules,
     sql_of,
 )
-from dltlab.pipeline.sources.notebooks import Cell, Notebook, read_notebook
-from dltlab.pipeline.sources.scanning import SOURCE_SUFFIXES
+from dltlab.pipeline.sources.notebooks import SOURCE_SUFFIXES, Cell, Notebook, read_notebook
 from dltlab.pipeline.sql.script import statements_in
 
 

@@ -1,27 +1,25 @@
-"""Opens lessons, gives hints and solutions, and supplies each lesson's data."""
+"""Opens lessons, gives hints and solutions, and supplies each lesson's data.
+
+`status` and `hint` load this module, so what only other commands need is imported on use.
+"""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from dltlab.catalog.event_files import events_in
-from dltlab.catalog.hub import Hub, topic_of
 from dltlab.catalog.lab import Lab
 from dltlab.catalog.names import Namespace
-from dltlab.catalog.secrets import Secrets
 from dltlab.catalog.sql_tokens import split_statements
 from dltlab.catalog.statements import CatalogStatements
 from dltlab.catalog.tables import Catalog, Table
 from dltlab.course.backups import Backup, Backups
-from dltlab.course.course import Batch, Course, HubEvents, Lesson
+from dltlab.course.course import Batch, Course, Lesson
 from dltlab.course.editor import equip_editor
 from dltlab.course.lesson_data import DownloadRecord, LessonData
 from dltlab.course.progress import ProgressFile
 from dltlab.course.workbench import Workbench
 from dltlab.errors import DltlabError
-from dltlab.pipeline.history import History
-from dltlab.text import read_text
 
 if TYPE_CHECKING:
     from dltlab.course.download import Download
@@ -92,7 +90,10 @@ class Tutor:
             self._supply_data(lesson)
         backup = self.workbench.place_solution(lesson, files or lesson.solution)
         if lesson.plan.hub:
-            self._fill_hub(lesson, lesson.plan.hub)
+            from dltlab.course.hub_events import fill_hub
+
+            volume = self.catalog.volume_folder(lesson.volume)
+            fill_hub(self.lab, lesson.plan.hub, volume, self.on_wait)
         if lesson.plan.exports and (pipeline := self.workbench.pipeline(lesson)):
             from dltlab.course import exporting
 
@@ -135,17 +136,10 @@ class Tutor:
         files = {self.lab.portable(self.workbench.settings_file(lesson)) for lesson in lessons}
         return [t for t in self.catalog.tables() if t.owner and t.owner.settings_file in files]
 
-    def _fill_hub(self, lesson: Lesson, wanted: HubEvents) -> None:
-        hub, secrets = Hub(self.lab), Secrets(self.lab)
-        if wanted.secret[1] not in secrets.scopes().get(wanted.secret[0], {}):
-            secrets.put(*wanted.secret, hub.connection_string(wanted.namespace))
-        topic = topic_of(wanted.namespace, wanted.topic)
-        if not hub.read(topic, self.on_wait):
-            file = self.catalog.volume_folder(lesson.volume) / wanted.file
-            hub.send(topic, list(events_in(read_text(file).split("\n"), str(file))), self.on_wait)
-
     def _retire(self, files: list[Path], tables: list[Table], of: DownloadRecord | None) -> None:
         """Tables and counts from other data must not pass for those of the new."""
+        from dltlab.pipeline.history import History
+
         logs = History(self.lab).files_mentioning({table.name for table in tables})
         backup = Backups(self.lab).make("a new download", files + logs, [t.name for t in tables])
         for table in tables:

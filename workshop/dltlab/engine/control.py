@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Self
 from uuid import uuid4
 
-from dltlab.engine.home import home
+from dltlab.engine.home import home, warm_engine_folder
 from dltlab.engine.installation import clean_environment, spark_home
 from dltlab.engine.java import find_java
 from dltlab.engine.processes import ProcessId
@@ -73,7 +73,7 @@ class Engine:
     @classmethod
     def warm(cls) -> Self:
         """The user's shared engine: the counterpart of a cluster in Development mode."""
-        return cls(SparkService(), home() / "engine", idle_seconds())
+        return cls(SparkService(), warm_engine_folder(), idle_seconds())
 
     @classmethod
     @contextmanager
@@ -87,9 +87,7 @@ class Engine:
             shutil.rmtree(engine.folder.path, ignore_errors=True)
 
     def status(self) -> EngineState | None:
-        """What the engine is doing, or why it failed to start; None if it is stopped."""
-        state = self.folder.read()
-        return state if state and (state.phase == "failed" or state.is_alive()) else None
+        return self.folder.status()
 
     def start_in_background(self) -> None:
         with self.folder.gate:

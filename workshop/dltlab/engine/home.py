@@ -13,6 +13,10 @@ def home() -> Path:
     return Path(chosen).absolute() if chosen else platformdirs.user_cache_path("dltlab")
 
 
+def warm_engine_folder() -> Path:
+    return home() / "engine"
+
+
 def private_folder(path: Path) -> Path:
     path.mkdir(parents=True, exist_ok=True)
     path.chmod(0o700)

@@ -1,9 +1,8 @@
 """The files through which an engine's supervisor and its clients know of each other."""
 
-import json
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
@@ -14,6 +13,7 @@ from dltlab.engine.home import private_folder
 from dltlab.engine.processes import ProcessId
 from dltlab.engine.service import Address
 from dltlab.errors import Problem
+from dltlab.records import from_json, to_json
 
 
 @dataclass(frozen=True)
@@ -45,20 +45,17 @@ class EngineFolder:
 
     def read(self) -> EngineState | None:
         try:
-            fields = json.loads(self._state.read_bytes())
+            return from_json(self._state.read_bytes(), EngineState)
         except FileNotFoundError:
             return None
-        nested = {
-            "supervisor": ProcessId,
-            "server": ProcessId,
-            "address": Address,
-            "problem": Problem,
-        }
-        built = {key: kind(**fields[key]) for key, kind in nested.items() if fields[key]}
-        return EngineState(**fields | built)
+
+    def status(self) -> EngineState | None:
+        """What the engine is doing, or why it failed to start; None if it is stopped."""
+        state = self.read()
+        return state if state and (state.phase == "failed" or state.is_alive()) else None
 
     def write(self, state: EngineState) -> None:
-        replace_file(self._state, json.dumps(asdict(state)))
+        replace_file(self._state, to_json(state))
         self._state.chmod(0o600)
 
     def clear(self) -> None:
@@ -66,7 +63,7 @@ class EngineFolder:
 
     def lease(self, session_id: str) -> None:
         """Records that this process uses the engine, in the given Spark session."""
-        replace_file(self._leases / f"{session_id}.json", json.dumps(asdict(ProcessId.of())))
+        replace_file(self._leases / f"{session_id}.json", to_json(ProcessId.of()))
 
     def end_lease(self, session_id: str, release: Callable[[str], None]) -> None:
         release(session_id)
@@ -76,7 +73,7 @@ class EngineFolder:
         holders = {}
         for lease in self._leases.glob("*.json"):
             with suppress(FileNotFoundError):
-                holders[lease.stem] = ProcessId(**json.loads(lease.read_bytes()))
+                holders[lease.stem] = from_json(lease.read_bytes(), ProcessId)
         return holders
 
     def end_abandoned_leases(self, release: Callable[[str], None]) -> None:

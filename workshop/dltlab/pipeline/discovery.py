@@ -12,7 +12,8 @@ from dltlab.errors import DltlabError, did_you_mean, quoted
 from dltlab.pipeline.settings import Pipeline, from_fields, pipeline_id, read_settings_json
 from dltlab.pipeline.sources.archives import unpacked
 from dltlab.pipeline.sources.bundles import BUNDLE_FILES, Bundle
-from dltlab.pipeline.sources.scanning import SOURCE_SUFFIXES, declaring_files, files_in
+from dltlab.pipeline.sources.notebooks import SOURCE_SUFFIXES
+from dltlab.pipeline.sources.scanning import declaring_files, files_in
 
 _LARGEST_SETTINGS_BYTES = 100_000
 _NAMES_SHOWN = 5

@@ -13,7 +13,7 @@ from msgspec import Struct
 
 from dltlab.catalog.names import Namespace, TableName, valid_part
 from dltlab.errors import DltlabError, Location, did_you_mean, unsupported
-from dltlab.pipeline.sources.scanning import SOURCE_SUFFIXES
+from dltlab.pipeline.sources.notebooks import SOURCE_SUFFIXES
 from dltlab.text import read_text
 
 # These choose compute or administration, and change no result.

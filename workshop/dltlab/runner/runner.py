@@ -36,7 +36,7 @@ from dltlab.pipeline.events import (
 from dltlab.pipeline.history import History
 from dltlab.pipeline.results import UpdateResult
 from dltlab.pipeline.settings import Pipeline
-from dltlab.pipeline.sources.scanning import SOURCE_SUFFIXES
+from dltlab.pipeline.sources.notebooks import SOURCE_SUFFIXES
 from dltlab.records import to_json
 from dltlab.runner.jobs import (
     CONNECTOR_NEEDED,

@@ -10,7 +10,8 @@ from dltlab.cli import invocation, terminal
 from dltlab.course.course import Course
 from dltlab.course.lesson_data import LessonData
 from dltlab.course.tutor import Tutor
-from dltlab.engine.control import Engine
+from dltlab.engine.home import warm_engine_folder
+from dltlab.engine.state import EngineFolder
 
 if TYPE_CHECKING:
     from dltlab.course.download import Download
@@ -59,7 +60,7 @@ def mention_practice_data(lab: Lab, namespaces: Iterable[Namespace] | None = Non
 
 def mention_engine_trouble() -> None:
     """For commands that do not wait for the engine, which may be starting in the background."""
-    state = Engine.warm().status()
+    state = EngineFolder(warm_engine_folder()).status()
     if state and state.problem:
         message = f"The engine could not start. {state.problem.message} {state.problem.hint or ''}"
         terminal.remark(message, "yellow")

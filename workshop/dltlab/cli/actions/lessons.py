@@ -14,7 +14,6 @@ from dltlab.cli.invocation import short_path
 from dltlab.cli.views import course as views
 from dltlab.course.course import Lesson
 from dltlab.course.tutor import Tutor
-from dltlab.engine.control import Engine, spawn_detached
 from dltlab.errors import DltlabError
 
 
@@ -67,10 +66,10 @@ def solution(number: int | None, apply: bool) -> None:
     if backup:
         terminal.say(f"Your own version is saved in {backup.folder}")
     mention_practice_data(tutor.lab, [lesson.volume.namespace])
-    terminal.say(f"The solution is in place. Next: {next_after_solution(tutor, lesson)}")
+    terminal.say(f"The solution is in place. Next: {_next_after_solution(tutor, lesson)}")
 
 
-def next_after_solution(tutor: Tutor, lesson: Lesson) -> str:
+def _next_after_solution(tutor: Tutor, lesson: Lesson) -> str:
     has_batches = bool(tutor.data.waiting(lesson))
     return "`dltlab land`, then `dltlab check`." if has_batches else "`dltlab check`."
 
@@ -136,6 +135,8 @@ def _say_next_step(tutor: Tutor) -> None:
 
 
 def _warm_engine() -> None:
+    from dltlab.engine.control import Engine, spawn_detached
+
     mention_engine_trouble()
     try:
         engine = Engine.warm()

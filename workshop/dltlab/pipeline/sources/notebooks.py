@@ -9,6 +9,7 @@ from typing import Any
 from dltlab.errors import Location, SourceError
 from dltlab.text import read_text
 
+SOURCE_SUFFIXES = (".py", ".sql", ".ipynb")
 _HEADER = re.compile(r"\s*(#|--) ?Databricks notebook source")
 _LANGUAGES = {".py": "python", ".sql": "sql"}
 _MAGIC = re.compile(r"(?:\s*(?:#|--).*\n)*\s*(?:%%?([\w-]+)|!?(pip)(?= +install ))")

@@ -13,8 +13,6 @@ from dltlab.pipeline.sources.notebooks import Notebook, read_notebook
 from dltlab.pipeline.sql.openings import opening_of
 from dltlab.text import LARGEST_SOURCE_BYTES
 
-SOURCE_SUFFIXES = (".py", ".sql", ".ipynb")
-
 _SKIPPED_FOLDERS = ("node_modules", "__pycache__", "site-packages", "test", "tests")
 _APIS = {"dlt", "pipelines", "dlt_with_debug", "blipdataforge"}
 _DECLARING = re.compile(
