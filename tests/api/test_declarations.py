@@ -7,6 +7,7 @@ import pytest
 
 from dltlab.api import dlt
 from dltlab.errors import DltlabError
+from dltlab.pipeline.definition_checks import check_definitions
 from dltlab.pipeline.diagnosis import diagnosed
 from dltlab.pipeline.loading import declare_notebook
 from dltlab.pipeline.registry import Registry
@@ -30,7 +31,7 @@ def declare(tmp_path, monkeypatch):
         registry = Registry(pipeline, lambda: pipeline.namespace, print)
         with registry.collecting(), diagnosed(None):
             declare_notebook(read_notebook(file), SqlFile(registry, print), {"dlt": dlt}, print)
-        registry.check()
+        check_definitions(registry)
         return registry
 
     return load

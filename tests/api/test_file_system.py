@@ -39,6 +39,14 @@ def test_no_path_leaves_the_lab(fs, lab):
     assert sorted(path.name for path in (lab.root / "dbfs").iterdir()) == [".dltlab", "escaped.txt"]
 
 
+def test_of_this_computers_folders_only_scratch_ones_are_removed(fs, lab, tmp_path):
+    fs.put(f"file:{tmp_path}/scratch/a.txt", "x")
+    assert fs.rm(f"file:{tmp_path}/scratch", True)
+    with pytest.raises(SourceError, match="OUTSIDE_LAB"):
+        fs.rm(f"file:{tmp_path}", True)
+    assert lab.exists
+
+
 @pytest.mark.parametrize(
     ("action", "code"),
     [

@@ -41,6 +41,7 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(data):
         (CLEAN + "Total,,,,1364", "not a whole number", 4),
         (CLEAN.replace("1359", "13.5"), "not a whole number", 2),
         (HEADER + "2021,A,Erie,F,5\n" * 1000, "only the first 1,000 rows", None),
+        pytest.param(HEADER + "2021,A,Erie,F,5\n" * 50_000, "first 50,000", None, id="old API"),
         (CLEAN.replace("2021", "2020"), "no row of 2021", None),
     ],
 )

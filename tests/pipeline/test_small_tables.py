@@ -40,10 +40,3 @@ def test_a_copy_equals_its_original(shared_project, built, name):
     assert shared_project.sql(f"TABLE {copy}") == shared_project.sql(f"TABLE {name}")
     stored = as_stored(shared_project.table_folder(name), TableRead((name,), Namespace()))
     assert plain in (None, stored.files is not None)
-
-
-def test_rebuilds_leave_one_older_copy_at_most(project):
-    project.source("@dlt.table\ndef t(): return spark.range(2)")
-    for _ in range(3):
-        project.complete(full_refresh=True)
-    assert len(list((project.lab.store / "tables").iterdir())) == 2

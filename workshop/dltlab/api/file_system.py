@@ -2,6 +2,7 @@
 
 import shutil
 from pathlib import Path
+from tempfile import gettempdir
 from typing import NamedTuple
 
 from dltlab.api.missing import Lacking
@@ -93,6 +94,8 @@ class FileSystem(Lacking, name="dbutils.fs"):
             local.unlink()
         elif local.is_dir():
             _require_recurse(dir, recurse or not any(local.iterdir()))
+            if path.scheme == "file":
+                _require_scratch(dir, local, self._paths.lab.root)
             shutil.rmtree(local)
             if path.volume:  # only DROP VOLUME removes the volume itself
                 self._paths.lab.volumes.joinpath(*str(path.volume).split(".")).mkdir(exist_ok=True)
@@ -132,6 +135,18 @@ def _download(url: str, target: Path) -> None:
     except DltlabError as error:
         hint = f"Check the address and the network, or put the file at {target} yourself."
         raise SourceError(error.code, error.problem.message, hint) from error
+
+
+def _require_scratch(path: str, folder: Path, lab: Path) -> None:
+    """On Databricks `file:` is a disk that is thrown away. Here it holds the user's own files."""
+    folder = folder.resolve()
+    is_temporary = any(Path(top).resolve() in folder.parents for top in ("/tmp", gettempdir()))
+    if not is_temporary or lab.is_relative_to(folder):
+        raise SourceError(
+            "OUTSIDE_LAB",
+            f"`{path}` is a folder of this computer, and source may only remove one under /tmp.",
+            "If you mean it, remove the folder yourself.",
+        )
 
 
 def _require_recurse(path: str, recurse: bool) -> None:

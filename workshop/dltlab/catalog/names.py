@@ -54,6 +54,10 @@ class TableName:
     def namespace(self) -> "Namespace":
         return Namespace(self.catalog, self.schema)
 
+    def ends_in(self, typed: str) -> bool:
+        """Whether a person could mean this table by one, two or three parts."""
+        return f".{self}".endswith("." + ".".join(split_name(typed)).lower())
+
     def __str__(self) -> str:
         return f"{self.catalog}.{self.schema}.{self.name}"
 

@@ -14,7 +14,7 @@ from msgspec import Struct
 
 from dltlab.atomic import replace_file
 from dltlab.catalog.lab import Lab
-from dltlab.catalog.names import Namespace, TableName, split_name, valid_part
+from dltlab.catalog.names import Namespace, TableName, valid_part
 from dltlab.engine.home import plain_alias
 from dltlab.errors import DltlabError, SourceError, did_you_mean, quoted
 from dltlab.records import from_json, to_json
@@ -141,8 +141,7 @@ class Catalog:
 
     def find(self, text: str, preferred: Namespace | None = None) -> Table:
         """The table whose name ends in what a person typed."""
-        ending = "." + ".".join(split_name(text)).lower()
-        matches = [table for table in self.tables() if f".{table.name}".endswith(ending)]
+        matches = [table for table in self.tables() if table.name.ends_in(text)]
         matches = [table for table in matches if table.name.namespace == preferred] or matches
         if len(matches) == 1:
             return matches[0]

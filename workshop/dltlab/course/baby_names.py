@@ -16,7 +16,8 @@ TUTORIAL_YEAR = 2021
 _COLUMNS = {"year": 0, "firstname": 1, "county": 2, "sex": 3, "count": 4, "namecount": 4}
 _SEPARATORS = ",;\t|"
 _TITLE_LINES = 30
-_API_PAGE_ROWS = 1000
+# Where the state's API stops: by default, and at most in its older version.
+_API_PAGE_ROWS = (1000, 50_000)
 # Plain, or grouped in thousands, or with a fraction of zero: 1359, 1,359, 1.359, 1359.00.
 _WHOLE_NUMBER = re.compile(r"(-?\d+|\d{1,3}(?:[,.'\s]\d{3})+)(?:[.,]0{1,2})?")
 
@@ -43,9 +44,9 @@ def read_names(data: bytes, origin: str) -> list[Name]:
         names = list(_rows(io.StringIO(text).readlines(), origin))
     except csv.Error as error:
         raise _invalid(origin, f"is not valid CSV: {error}") from error
-    if len(names) == _API_PAGE_ROWS:
-        hint = "The state's API stops there unless the address ends in `?$limit=1000000`."
-        raise _invalid(origin, "holds only the first 1,000 rows", hint)
+    if len(names) in _API_PAGE_ROWS:
+        hint = "The state's API stops there. Get the whole file from the data set's Export button."
+        raise _invalid(origin, f"holds only the first {len(names):,} rows", hint)
     if not any(name.year == TUTORIAL_YEAR for name in names):
         raise _invalid(origin, f"has no row of {TUTORIAL_YEAR}, which the lessons need")
     return names

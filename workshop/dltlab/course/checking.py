@@ -8,7 +8,8 @@ import msgspec
 
 from dltlab.catalog.tables import Kind
 from dltlab.course import evidence
-from dltlab.course.course import Check, Lesson
+from dltlab.course.course import Lesson
+from dltlab.course.course_files import Check
 from dltlab.course.judge import Judge, Verdict
 from dltlab.course.probing import Probe
 from dltlab.course.tutor import Tutor

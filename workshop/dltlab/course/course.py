@@ -4,101 +4,17 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Literal, Self, TypeVar
-
-import msgspec
-from msgspec import Meta, Struct
+from typing import Self
 
 import dltlab
 from dltlab.atomic import replace_file
 from dltlab.catalog.lab import Lab
 from dltlab.catalog.names import TableName
-from dltlab.errors import DltlabError, Location
+from dltlab.course.course_files import CourseFile, LessonFile, read_toml
+from dltlab.errors import DltlabError
 from dltlab.text import read_text
 
 SETTINGS_FILE = "pipeline.json"
-
-
-class _Strict(Struct, frozen=True, forbid_unknown_fields=True):
-    pass
-
-
-class Clue(_Strict, frozen=True):
-    """A likely mistake, named when its query gives true."""
-
-    when: str
-    say: str
-
-
-class Check(_Strict, frozen=True):
-    """Two DuckDB queries that must give the same rows, in any order."""
-
-    name: str
-    expected: str
-    found: str
-    advice: str
-    clue: tuple[Clue, ...] = ()
-    # "probe" judges what the learner's source makes of the lesson's probe files instead.
-    on: Literal["tables", "probe"] = "tables"
-
-
-class Batch(_Strict, frozen=True):
-    """A file for the lesson's volume: from the course's data, or a query on the download."""
-
-    file: Annotated[str, Meta(pattern=r"^(\w[\w =.-]*/)*\w[\w =.-]*$")]
-    source: str | None = None
-    query: str | None = None
-    at_start: bool = False
-    about: str = ""
-
-
-class Answer(_Strict, frozen=True):
-    """A variation on the solution, with which the lesson is tested."""
-
-    name: str
-    # Pairs of old and new text, for whichever solution file holds the old.
-    edits: tuple[tuple[str, str], ...]
-    # Part of the message that a wrong answer must get. None for another right answer.
-    fails_with: str | None = None
-
-
-class HubEvents(_Strict, frozen=True):
-    """A topic that the lesson reads. Its solution stores the secret and sends the file."""
-
-    namespace: str
-    topic: str
-    file: str
-    secret: tuple[str, str]
-
-
-class LessonFile(_Strict, frozen=True, kw_only=True):
-    title: str
-    folder: Annotated[str, Meta(pattern=r"^\w[\w-]*$")]
-    volume: Annotated[str, Meta(pattern=r"^[a-z0-9_]+(\.[a-z0-9_]+){2}$")]
-    builds_on: tuple[int, ...] = ()
-    uses_download: bool = False
-    # For a lesson that is solved with commands: the learner, not the tutor, makes the volume.
-    solution_sql: str | None = None
-    # Who adds the lesson's files to settings that an earlier lesson made.
-    listed_by: Literal["tutor", "learner"] | None = None
-    probe: str | None = None
-    # A file to run outside the pipeline, after the update. The checks see what it shows.
-    notebook: str | None = None
-    hub: HubEvents | None = None
-    # Whether exporting the pipeline is part of the solution.
-    exports: bool = False
-    prelude: str = ""
-    hints: Annotated[tuple[str, ...], Meta(min_length=1)]
-    batch: tuple[Batch, ...] = ()
-    check: tuple[Check, ...]
-    answer: tuple[Answer, ...] = ()
-
-
-class CourseFile(_Strict, frozen=True):
-    format: Literal[1]
-    title: str
-    data: str = "data"
-    demo_lessons: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -108,7 +24,7 @@ class Lesson:
 
     @cached_property
     def plan(self) -> LessonFile:
-        return _read_toml(self.path / "lesson.toml", LessonFile)
+        return read_toml(self.path / "lesson.toml", LessonFile)
 
     @property
     def key(self) -> str:
@@ -144,7 +60,7 @@ class Course:
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        about = _read_toml(path / "course.toml", CourseFile)
+        about = read_toml(path / "course.toml", CourseFile)
         folders = [f for f in path.iterdir() if f.is_dir() and re.match(r"\d+-", f.name)]
         folders.sort(key=lambda folder: int(folder.name.split("-")[0]))
         lessons = tuple(Lesson(number, folder) for number, folder in enumerate(folders, start=1))
@@ -195,21 +111,6 @@ class Course:
 
     def built_upon(self, lesson: Lesson) -> list[Lesson]:
         return [later for later in self.lessons if lesson.number in later.plan.builds_on]
-
-
-Model = TypeVar("Model", bound=Struct)
-
-
-def _read_toml(file: Path, model: type[Model]) -> Model:
-    try:
-        return msgspec.toml.decode(read_text(file), type=model, strict=False)
-    except FileNotFoundError:
-        reason = "it is missing"
-    except msgspec.DecodeError as error:
-        reason = str(error).replace("`$.", "`")
-    raise DltlabError(
-        "INVALID_COURSE", f"{file.name} is not valid: {reason}.", at=Location(str(file))
-    )
 
 
 def _files_in(folder: Path) -> dict[str, str]:

@@ -9,7 +9,7 @@ from typing import Literal
 import duckdb
 import pyarrow
 
-from dltlab.course.course import Check
+from dltlab.course.course_files import Check
 from dltlab.engine.home import plain_alias
 from dltlab.errors import DltlabError, Problem
 from dltlab.json_values import JsonValue, json_value

@@ -12,7 +12,8 @@ from dltlab.atomic import replace_file
 from dltlab.catalog.lab import Lab
 from dltlab.catalog.tables import Catalog
 from dltlab.course.baby_names import as_csv
-from dltlab.course.course import Batch, Course, Lesson
+from dltlab.course.course import Course, Lesson
+from dltlab.course.course_files import Batch
 from dltlab.engine.home import plain_alias
 from dltlab.errors import DltlabError
 from dltlab.records import from_json, to_json

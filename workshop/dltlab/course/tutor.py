@@ -14,7 +14,8 @@ from dltlab.catalog.sql_tokens import split_statements
 from dltlab.catalog.statements import CatalogStatements
 from dltlab.catalog.tables import Catalog, Table
 from dltlab.course.backups import Backup, Backups
-from dltlab.course.course import Batch, Course, Lesson
+from dltlab.course.course import Course, Lesson
+from dltlab.course.course_files import Batch
 from dltlab.course.editor import equip_editor
 from dltlab.course.lesson_data import DownloadRecord, LessonData
 from dltlab.course.progress import ProgressFile

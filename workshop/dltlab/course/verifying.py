@@ -11,7 +11,8 @@ from dltlab.catalog.hub import Hub
 from dltlab.catalog.lab import Lab
 from dltlab.course.baby_names import as_csv
 from dltlab.course.checking import Examiner, Outcome
-from dltlab.course.course import Answer, Course, Lesson
+from dltlab.course.course import Course, Lesson
+from dltlab.course.course_files import Answer
 from dltlab.course.download import Download, for_practice
 from dltlab.course.tutor import Tutor
 from dltlab.engine.control import Engine

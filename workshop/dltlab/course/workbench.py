@@ -11,7 +11,8 @@ from dltlab.catalog.lab import Lab
 from dltlab.course.backups import Backup, Backups, inside_lab
 from dltlab.course.course import SETTINGS_FILE, Course, Lesson
 from dltlab.errors import DltlabError
-from dltlab.pipeline.settings import Pipeline, from_fields, read_settings_json
+from dltlab.pipeline.settings import Pipeline
+from dltlab.pipeline.sources.settings_file import from_fields, read_settings_json
 
 
 class Workbench:

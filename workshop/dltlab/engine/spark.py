@@ -49,14 +49,15 @@ _SETTINGS = SESSION_SETTINGS | {
     # A laptop's sleep must not look like a lost executor.
     "spark.network.timeout": "30d",
     "spark.executor.heartbeat.maxFailures": "1000000",
+    # Leases end sessions. By default an hour's pause would end a Jupyter kernel's.
+    "spark.connect.session.manager.defaultSessionTimeout": "-1",
     # Small data on few cores: fixed costs outweigh parallelism.
     "spark.databricks.delta.snapshotPartitions": "1",
     "spark.sql.shuffle.partitions": "2",
     # Change capture sorts its files by key; small ones let an update open only a few.
     "spark.databricks.delta.optimize.maxFileSize": str(2**20),
     "spark.sql.sources.parallelPartitionDiscovery.parallelism": "2",
-    "spark.sql.artifact.isolation.enabled": "false",
-    # A warm engine outlives many sessions, and these caches hold on to what ended ones made.
+    # A warm engine outlives many sessions, and a cached Delta log keeps its whole session alive.
     "spark.databricks.delta.delta.log.cacheSize": "20",
     "spark.sql.codegen.cache.maxEntries": "400",
     "spark.ui.retainedJobs": "20",

@@ -9,11 +9,12 @@ from msgspec.structs import replace
 
 from dltlab.catalog.names import Namespace, valid_part
 from dltlab.errors import DltlabError, did_you_mean, quoted
-from dltlab.pipeline.settings import Pipeline, from_fields, pipeline_id, read_settings_json
+from dltlab.pipeline.settings import Pipeline, pipeline_id
 from dltlab.pipeline.sources.archives import unpacked
 from dltlab.pipeline.sources.bundles import BUNDLE_FILES, Bundle
 from dltlab.pipeline.sources.notebooks import SOURCE_SUFFIXES
 from dltlab.pipeline.sources.scanning import declaring_files, files_in
+from dltlab.pipeline.sources.settings_file import from_fields, read_settings_json
 
 _LARGEST_SETTINGS_BYTES = 100_000
 _NAMES_SHOWN = 5

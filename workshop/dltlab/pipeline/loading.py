@@ -8,6 +8,7 @@ from typing import Any
 from pyspark import cloudpickle
 
 from dltlab.errors import Location, unsupported
+from dltlab.pipeline.definition_checks import check_definitions
 from dltlab.pipeline.diagnosis import diagnosed
 from dltlab.pipeline.events import Notice
 from dltlab.pipeline.locations import is_users, register_cell
@@ -36,7 +37,7 @@ def load_pipeline(pipeline: Pipeline, seam: Seam, given: Mapping[str, Any]) -> R
                 sql_file = SqlFile(registry, lambda sql: seam.spark.sql(sql.rest()))
                 declare_notebook(read_notebook(file), sql_file, dict(given), seam.notify)
     scope.check_reads()
-    registry.check()
+    check_definitions(registry)
     ship_own_modules()
     return registry
 

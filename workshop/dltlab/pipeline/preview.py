@@ -18,6 +18,7 @@ from dltlab.pipeline.capture.feed import replay_for, target_rows
 from dltlab.pipeline.capture.merge import PRESENT
 from dltlab.pipeline.capture.snapshot_function import SnapshotQuery, evaluate_next
 from dltlab.pipeline.capture.snapshots import versions
+from dltlab.pipeline.definition_checks import check_dataset
 from dltlab.pipeline.definitions import Dataset, FeedCapture, SnapshotCapture
 from dltlab.pipeline.diagnosis import diagnosed
 from dltlab.pipeline.evaluation import (
@@ -105,7 +106,7 @@ class Preview:
         return Inline(relation_of(self._done[dataset.name].rows))
 
     def _compute(self, dataset: Dataset) -> Computed:
-        self._registry.check_dataset(dataset)
+        check_dataset(self._registry, dataset)
         flows = [
             evaluated
             for flow in self._registry.flows_into(dataset.name)

@@ -136,8 +136,7 @@ class Registry:
 
     def named(self, text: str) -> TableName:
         """The dataset whose name ends in what a person typed."""
-        ending = "." + ".".join(split_name(text)).lower()
-        matches = [name for name in self.datasets if f".{name}".endswith(ending)]
+        matches = [name for name in self.datasets if name.ends_in(text)]
         matches = [name for name in matches if name.namespace == self.pipeline.namespace] or matches
         if len(matches) != 1:
             message = f"`{text}` does not name one dataset of this pipeline."
@@ -152,88 +151,6 @@ class Registry:
 
     def names(self) -> list[str]:
         return [self.short(name) for name in self.datasets]
-
-    def check(self) -> None:
-        """Refuses what can be seen to be wrong without running a query."""
-        for rule in sorted(self.loose_expectations, key=lambda rule: rule.span.first):
-            message = f"The expectation `{rule.name}` is on no table or view, so it checks nothing."
-            self.notify(Notice(message=message, at=rule.span.location))
-        for flow in self.flows:
-            self._check_flow(flow)
-        for dataset in self.datasets.values():
-            self.check_dataset(dataset)
-        if all(dataset.is_view for dataset in self.datasets.values()):
-            raise SourceError(
-                "RUN_EMPTY_PIPELINE",
-                "The pipeline defines no table.",
-                "Put `@dlt.table` above a function that returns a DataFrame, and see that its "
-                "file is among the pipeline's sources.",
-            )
-
-    def _check_flow(self, flow: Flow) -> None:
-        target, at = self.datasets.get(flow.target), flow.span.location
-        name = self.short(flow.target)
-        if target is None:
-            declare = f'Declare it with `dlt.create_streaming_table("{name}")`.'
-            raise SourceError(
-                "STREAMING_TARGET_NOT_DEFINED",
-                f"The flow `{flow.name}` writes to `{name}`, which the pipeline does not define.",
-                " ".join(filter(None, [did_you_mean(name, self.names()), declare])),
-                at,
-            )
-        siblings = self.flows_into(flow.target)
-        if flow.capture and target.kind != Kind.STREAMING_TABLE:
-            raise SourceError(
-                "INVALID_CDC_TARGET",
-                f"Change capture cannot write to `{name}`, which is not a plain streaming table.",
-                "Declare the target with `dlt.create_streaming_table`, and give it no query.",
-                at,
-            )
-        if len(siblings) > 1 and target.kind in (Kind.VIEW, Kind.MATERIALIZED_VIEW):
-            raise SourceError(
-                "INVALID_FLOW_TARGET",
-                f"`{name}` is a {target.kind}, so no other flow can write to it.",
-                "Make it a streaming table, or `union` the sources in its query.",
-                siblings[-1].span.location,
-            )
-        if type(flow.capture) is not type(siblings[0].capture):
-            raise SourceError(
-                "MIXED_FLOW_TYPES",
-                f"The flows `{siblings[0].name}` and `{flow.name}` write `{name}` in different "
-                "ways. Appends, change feeds and snapshots cannot share a target.",
-                "Give each a table of its own.",
-                at,
-            )
-        if flow.capture and self.pipeline.edition == "CORE":
-            raise _beyond_edition("Change capture", "PRO", self.pipeline, flow.span)
-
-    def check_dataset(self, dataset: Dataset) -> None:
-        if not self.flows_into(dataset.name):
-            raise SourceError(
-                "PIPELINE_DATASET_WITHOUT_FLOW",
-                f"No flow writes to `{self.short(dataset.name)}`.",
-                "Add an `append_flow` or `create_auto_cdc_flow` with it as the target.",
-                dataset.span.location,
-            )
-        if dataset.expectations and self.pipeline.edition != "ADVANCED":
-            span = dataset.expectations[0].span
-            raise _beyond_edition("An expectation", "ADVANCED", self.pipeline, span)
-        if dataset.path and self.pipeline.uses_unity_catalog:
-            raise SourceError(
-                "PATH_WITH_UNITY_CATALOG",
-                "A pipeline that has a `catalog` cannot choose where a table is stored.",
-                "Remove the path.",
-                dataset.span.location,
-            )
-
-
-def _beyond_edition(feature: str, edition: str, pipeline: Pipeline, span: Span) -> SourceError:
-    return SourceError(
-        "FEATURE_NOT_IN_EDITION",
-        f"{feature} needs the {edition} edition, and the pipeline's is {pipeline.edition}.",
-        f'Set "edition": "{edition}" in the settings.',
-        span.location,
-    )
 
 
 def _where(span: Span) -> str:

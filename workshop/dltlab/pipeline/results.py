@@ -100,7 +100,7 @@ class UpdateResult:
 
     def __getitem__(self, name: str) -> DatasetResult:
         for full_name, dataset in self.datasets.items():
-            if f".{full_name}".endswith(f".{name.lower()}"):
+            if full_name.ends_in(name):
                 return dataset
         hint = did_you_mean(name, self.short_names.values())
         raise DltlabError("DATASET_NOT_FOUND", f"The update has no dataset `{name}`.", hint)

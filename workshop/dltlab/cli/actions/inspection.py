@@ -2,7 +2,6 @@
 
 from dltlab.catalog.delta_reader import column_types, count_rows, read_rows
 from dltlab.catalog.lab import Lab
-from dltlab.catalog.names import split_name
 from dltlab.catalog.tables import Catalog
 from dltlab.cli import terminal
 from dltlab.cli.actions.context import find_lab, mention_practice_data, tutor_for
@@ -52,7 +51,7 @@ def graph(as_json: bool) -> None:
     lab = find_lab()
     update = next((update for update in History(lab).newest_first() if update.datasets), None)
     if update is None or update.start is None:
-        raise _no_update()
+        raise no_update()
     show_graph(update, f"The pipeline {update.start.pipeline_name}, in its last update")
     _conclude(lab, update)
 
@@ -60,14 +59,13 @@ def graph(as_json: bool) -> None:
 def quality(name: str | None, as_json: bool) -> None:
     terminal.use_json(as_json)
     lab = find_lab()
-    ending = "." + ".".join(split_name(name)).lower() if name else ""
     known = set()
     for update in History(lab).newest_first():
         known |= {full_name.name for full_name in update.datasets}
         update.datasets = {
             full_name: dataset
             for full_name, dataset in update.datasets.items()
-            if f".{full_name}".endswith(ending) and dataset.status != Status.EXCLUDED
+            if (not name or full_name.ends_in(name)) and dataset.status != Status.EXCLUDED
         }
         if any(dataset.counts or dataset.started for dataset in update.datasets.values()):
             show_quality(update, "Data quality in the last update", is_exhaustive=True)
@@ -76,7 +74,7 @@ def quality(name: str | None, as_json: bool) -> None:
     if name and known:
         message = f"No update has written a table named `{name}`."
         raise DltlabError("DATASET_NOT_FOUND", message, did_you_mean(name, known))
-    raise _no_update()
+    raise no_update()
 
 
 def _conclude(lab: Lab, update: UpdateResult) -> None:
@@ -84,5 +82,5 @@ def _conclude(lab: Lab, update: UpdateResult) -> None:
     terminal.emit_json(documents.update(update) | {"practice_data": is_practice})
 
 
-def _no_update() -> DltlabError:
+def no_update() -> DltlabError:
     return DltlabError("NO_UPDATE", "No pipeline has run in this lab yet.", "Run `dltlab run`.")

@@ -8,6 +8,7 @@ from dltlab.atomic import replace_file
 from dltlab.classroom.hand_in import write_hand_in
 from dltlab.cli import terminal
 from dltlab.cli.actions.context import find_lab, mention_practice_data, open_lab, tutor_for
+from dltlab.cli.actions.inspection import no_update
 from dltlab.cli.actions.target import Target
 from dltlab.cli.invocation import quoted_path
 from dltlab.course import exporting
@@ -20,7 +21,7 @@ def report(out: Path | None) -> None:
     lab = find_lab()
     update = next((update for update in History(lab).newest_first() if update.start), None)
     if update is None:
-        raise DltlabError("NO_UPDATE", "No pipeline has run in this lab yet.", "Run `dltlab run`.")
+        raise no_update()
     is_practice = mention_practice_data(lab, (name.namespace for name in update.datasets))
     file = out or lab.root / "report.html"
     require_suffix(file, ".html")

@@ -88,7 +88,7 @@ class ChangeFeed:
 
     def _apply_new_changes(self) -> Merged:
         replay, stored = self._replay, self._spark.read.format("delta").load(str(self._log))
-        log = with_fields(stored, replay)
+        log = _with_fields(stored, replay)
         new = log.filter(F.col(_ARRIVAL) > self._progress.applied_version)
         is_truncate = F.col(OPERATION) == int(Operation.TRUNCATE)
         keys = new.select(*map(column, replay.keys), is_truncate.alias("__is_truncate")).distinct()
@@ -170,7 +170,7 @@ def replay_for(schema: StructType, captures: list[FeedCapture], written: set[str
     )
 
 
-def with_fields(changes: DataFrame, replay: Replay) -> DataFrame:
+def _with_fields(changes: DataFrame, replay: Replay) -> DataFrame:
     """A column that no change has brought yet is NULL."""
     present = {name.lower() for name in changes.columns}
     lacking = [field for field in replay.fields if field.name.lower() not in present]

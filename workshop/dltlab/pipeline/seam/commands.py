@@ -1,18 +1,19 @@
 """Commands on their way to Spark: SQL statements, temporary views and writes."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 from pyspark.sql import DataFrame
 from pyspark.sql.connect.proto import Command, Range, Relation, WriteOperation
 
-from dltlab.catalog.names import backticked, split_name
-from dltlab.catalog.sql_tokens import Cursor, Edit, splice, split_statements
+from dltlab.catalog.names import split_name
+from dltlab.catalog.sql_tokens import Cursor, splice, split_statements
 from dltlab.catalog.statements import CatalogStatements
 from dltlab.catalog.tables import Kind, Shape, StoredQuery, Table, new_folder
 from dltlab.errors import SourceError, unsupported
-from dltlab.pipeline.schemas import KEY_CONSTRAINTS, with_plain_strings
+from dltlab.pipeline.schemas import with_plain_strings
 from dltlab.pipeline.seam.binding import TempView
 from dltlab.pipeline.seam.catalog_calls import values_query
+from dltlab.pipeline.seam.ddl import check_table_creation, temp_view_definition, without_keys
 from dltlab.pipeline.seam.lookup import find_target
 from dltlab.pipeline.seam.mounts import Mounts
 from dltlab.pipeline.seam.sources import Scope, relation_of
@@ -90,7 +91,7 @@ class Commands:
         if is_query(sql):
             self._analyse_only(command, relation)
         elif opening := sql.accept(*_CREATES_TEMP_VIEW):
-            name, query = _temp_view_definition(sql)
+            name, query = temp_view_definition(sql)
             self._analyse(query)
             self._keep_temp_view(name, query, may_replace="REPLACE" in opening)
             relation.sql.query = _NO_OPERATION
@@ -111,8 +112,8 @@ class Commands:
         elif opening := sql.accept("CREATE VIEW", "CREATE OR REPLACE VIEW"):
             self._create_view(command, sql, may_replace="REPLACE" in opening)
         elif sql.sees(*_LEFT_TO_SPARK):
-            _check_table_creation(sql)
-            node.query = splice(node.query, _without_keys(sql))
+            check_table_creation(sql)
+            node.query = splice(node.query, without_keys(sql))
             self._bind(relation, False)
         else:
             raise unsupported(f"`{_opening(sql)}` here")
@@ -208,56 +209,3 @@ def _opening(sql: Cursor) -> str:
     is_two_words = sql.sees("CREATE", "ALTER", "DROP", "SHOW", "COPY", "CACHE", "INSERT", "MERGE")
     count = 4 if sql.sees("CREATE OR") else 2 if is_two_words else 1
     return " ".join(sql.peek(ahead).word for ahead in range(count))
-
-
-def _temp_view_definition(sql: Cursor) -> tuple[str, Relation]:
-    name, query = ".".join(map(backticked, sql.name())), Relation()
-    columns = sql.parenthesised() if sql.sees("(") else None
-    if sql.accept("USING"):
-        source = query.read.data_source
-        source.format = sql.next().value
-        if columns:
-            source.schema = columns.rest()
-        sql.expect("OPTIONS")
-        source.options.update(sql.parenthesised().options())
-        return name, query
-    sql.until("AS")
-    sql.expect("AS")
-    if columns:
-        query.to_df.input.sql.query = sql.rest()
-        query.to_df.column_names.extend(column.name()[0] for column in columns.split())
-    else:
-        query.sql.query = sql.rest()
-    return name, query
-
-
-def _check_table_creation(statement: Cursor) -> None:
-    if not statement.sees("CREATE", "REPLACE"):
-        return
-    sql = Cursor(statement.text, statement.tokens).until("AS")
-    while not sql.at_end:
-        sql.until("USING", "LOCATION", "CLONE", "LIKE")
-        clause = sql.next().word
-        if clause == "USING" and not sql.sees("DELTA"):
-            clause = f"USING {sql.peek().value}"
-        if clause not in ("", "USING") and (clause != "LOCATION" or sql.peek().kind == "string"):
-            raise unsupported(
-                f"`CREATE TABLE ... {clause}`",
-                "Copy the rows instead: `CREATE TABLE name AS SELECT * FROM read_files('path')`.",
-            )
-
-
-def _without_keys(statement: Cursor) -> Iterator[Edit]:
-    """Primary and foreign keys are informational on Databricks, and Delta has none."""
-    sql = Cursor(statement.text, statement.tokens)
-    sql.until("(", "AS")
-    if not (statement.sees("CREATE", "REPLACE") and sql.sees("(")):
-        return
-    previous_end = sql.peek().end
-    for entry in sql.parenthesised().split():
-        kept, end = entry.until(*KEY_CONSTRAINTS), entry.tokens[-1].end
-        if not entry.at_end and any(token.word in ("KEY", "REFERENCES") for token in entry.tokens):
-            start = entry.peek().start if kept.tokens else previous_end
-            entry.until("NOT NULL", "COMMENT")
-            yield Edit(start, end if entry.at_end else entry.peek().start, " ")
-        previous_end = end

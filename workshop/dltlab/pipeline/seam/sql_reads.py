@@ -105,7 +105,10 @@ class _Scanner:
             self._table(is_target=True, takes_alias=False)
         elif sql.accept("ALTER TABLE", "TRUNCATE TABLE", "RESTORE TABLE", "RESTORE"):
             self._table(is_target=True, takes_alias=False)
-        elif sql.accept("OPTIMIZE", "VACUUM", "SHOW TBLPROPERTIES", "SHOW COLUMNS IN"):
+        elif sql.accept("OPTIMIZE", "VACUUM"):
+            # Anyone may tidy a pipeline's table, but a path may lie in a read-only mount.
+            self._table(is_target=bool(sql.sees("DELTA .")), takes_alias=False)
+        elif sql.accept("SHOW TBLPROPERTIES", "SHOW COLUMNS IN"):
             self._table(takes_alias=False)
         elif sql.accept("DESCRIBE", "DESC"):
             sql.accept("TABLE", "HISTORY", "DETAIL")

@@ -8,13 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from dltlab.errors import DltlabError, Location, did_you_mean, quoted
-from dltlab.pipeline.settings import (
+from dltlab.pipeline.settings import Pipeline, setting_text
+from dltlab.pipeline.sources.settings_file import (
     WITHOUT_EFFECT,
-    Pipeline,
     from_fields,
     place_of,
     read_settings_json,
-    setting_text,
 )
 from dltlab.pipeline.sources.yaml_files import read_yaml
 
