@@ -82,6 +82,7 @@ def other_ways_to_run_it(bench: Bench) -> None:
     }
     if util.find_spec("pysail"):
         trials["Sail, new process: no expectations"] = lambda: _cold(bench, "sail")
+        trials["Sail, the writes alone"] = lambda: float(bench.last_output)
     else:
         print("  Sail is left out: the package pysail is not installed.")
     bench.compare(trials)

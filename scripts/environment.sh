@@ -11,13 +11,13 @@ is_root_or_ci() { [ "$(id -u)" = 0 ] || [ -n "${CI:-}" ]; }
 
 find_python() {
     local candidate
-    for candidate in ${DLTLAB_PYTHON:-python3 python3.13 python3.12 python3.11}; do
-        if "$candidate" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
+    for candidate in ${DLTLAB_PYTHON:-python3 python3.14 python3.13 python3.12 python3.11}; do
+        if "$candidate" -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 15))' 2>/dev/null; then
             echo "$candidate"
             return
         fi
     done
-    fail "dltlab needs Python 3.11 or newer, and found $(python3 --version 2>/dev/null || echo none)." \
+    fail "dltlab needs Python 3.11 to 3.14, and found $(python3 --version 2>/dev/null || echo none)." \
         "Install it, or name one that you have: DLTLAB_PYTHON=/path/to/python3"
 }
 

@@ -64,8 +64,8 @@ def bundle(
             f"Choose from {quoted(wheels.PLATFORMS)}. Windows runs dltlab in WSL, which is Linux."
         )
         raise DltlabError("INVALID_FLAGS", f"There is no platform `{unknown[0]}`.", hint)
-    if unknown := [name for name in pythons if not re.fullmatch(r"3\.(1[1-9])", name)]:
-        raise DltlabError("INVALID_FLAGS", f"--python takes 3.11 or later, not `{unknown[0]}`.")
+    if unknown := [name for name in pythons if not re.fullmatch(r"3\.1[1-4]", name)]:
+        raise DltlabError("INVALID_FLAGS", f"--python takes 3.11 to 3.14, not `{unknown[0]}`.")
     require_suffix(out, ".tar")
     download = chosen_download(url, file, practice)
     if download is None and url is None and (kept := tutor_for(find_lab()).data.served_file()):
