@@ -1,7 +1,6 @@
 """What goes wrong before Spark runs: Java, packages and JARs."""
 
 import hashlib
-import os
 import sys
 
 import pytest
@@ -108,14 +107,6 @@ class TestFetching:
         jars.fetch([jar], find_java(), steps.append)
         assert jar.path.read_bytes() == self.CONTENTS
         assert (len(steps), server.requests) == (1, [])
-
-    def test_a_mirror_may_want_a_login(self, jar, server, monkeypatch):
-        server.serve(self.PATH, self.CONTENTS)
-        server.login = "ada:p@ss"
-        mirror = os.environ[jars.MIRROR_SETTING].replace("//", "//ada:p%40ss@")
-        monkeypatch.setenv(jars.MIRROR_SETTING, mirror)
-        jars.fetch([jar], find_java(), print)
-        assert jar.path.read_bytes() == self.CONTENTS
 
     @pytest.mark.parametrize(
         "reply", [Reply(status=403), Reply(CONTENTS[:99], length=len(CONTENTS)), Reply(b"other")]

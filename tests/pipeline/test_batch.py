@@ -246,3 +246,17 @@ def test_tables_of_others_are_never_replaced(project):
         project.write(f"{name}.json", json.dumps(settings))
     project.complete("one.json")
     assert "belongs to the pipeline `one`" in project.run("two.json").problem.message
+
+
+def test_a_long_chain_of_steps_runs_and_an_endless_one_is_refused(project):
+    project.source("""
+        @dlt.table
+        def t():
+            rows, wanted = spark.range(2), F.lit(False)
+            for n in range(int(spark.conf.get("steps"))):
+                rows, wanted = rows.withColumn("n", F.lit(n)), wanted | (F.col("id") == n + 1)
+            return rows.where(wanted)
+        """)
+    project.complete(conf={"steps": "150"})
+    assert project.rows("t") == [(1, 149)]
+    assert project.run(conf={"steps": "600"}).problem.code == "QUERY_TOO_DEEP"

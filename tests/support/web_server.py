@@ -1,6 +1,5 @@
 """A web server on loopback, whose answers a test lists beforehand."""
 
-from base64 import b64encode
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
@@ -19,7 +18,6 @@ class WebServer:
     def __init__(self):
         self.replies = {}
         self.requests = []
-        self.login = None
         owner = self
 
         class Handler(BaseHTTPRequestHandler):
@@ -27,9 +25,6 @@ class WebServer:
                 owner.requests.append(self.path)
                 queue = owner.replies.get(self.path, [Reply(status=404)])
                 reply = queue.pop(0) if len(queue) > 1 else queue[0]
-                wanted = owner.login and f"Basic {b64encode(owner.login.encode()).decode()}"
-                if wanted and self.headers["Authorization"] != wanted:
-                    reply = Reply(status=401, headers={"WWW-Authenticate": 'Basic realm="mirror"'})
                 self.send_response(reply.status)
                 length = len(reply.body) if reply.length is True else reply.length
                 for name, value in ({"Content-Length": length} | reply.headers).items():

@@ -7,9 +7,9 @@ import tempfile
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from html import escape
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
-from xml.etree.ElementTree import Element, SubElement, tostring
+from urllib.parse import urlsplit
 
 from filelock import FileLock
 
@@ -71,7 +71,13 @@ def fetch(jars: Sequence[Jar], java: Java, report: Callable[[str], None]) -> Non
 
 def _download(jar: Jar, java: Java, scratch: Path) -> Path:
     mirror = os.environ.get(MIRROR_SETTING)
-    (scratch / "ivy.xml").write_text(_ivy_settings(mirror), "utf-8")
+    root = f'root="{escape(mirror)}"' if mirror else ""
+    # Settings of our own keep Ivy away from ~/.m2 and ~/.ivy2, whose state we cannot trust.
+    (scratch / "ivy.xml").write_text(
+        '<ivysettings><settings defaultResolver="only"/><resolvers>'
+        f'<ibiblio name="only" m2compatible="true" usepoms="false" {root} checksums=""/>'
+        "</resolvers></ivysettings>"
+    )
     command = [
         *(str(java.executable), "-XX:TieredStopAtLevel=1"),
         f"-Dsun.net.client.defaultConnectTimeout={_SILENCE_MILLISECONDS}",
@@ -90,31 +96,16 @@ def _download(jar: Jar, java: Java, scratch: Path) -> Path:
         "JAR_FETCH_FAILED",
         f"{jar.path.name} {cause} from {'your mirror' if mirror else 'Maven Central'}.",
         f"Check the network and run `dltlab engine start`. Behind a firewall, set {MIRROR_SETTING} "
-        "to the address of a Maven mirror. With no network, install from the offline bundle that "
-        "`dltlab bundle` makes on a machine that has one.",
+        "to a Maven mirror that needs no login. With no network, install from the offline bundle "
+        "that `dltlab bundle` makes on a machine that has one.",
     )
-
-
-def _ivy_settings(mirror: str | None) -> str:
-    """Our own, to keep Ivy away from ~/.m2 and ~/.ivy2, whose state we cannot trust."""
-    settings = Element("ivysettings")
-    SubElement(settings, "settings", defaultResolver="only")
-    resolver = SubElement(SubElement(settings, "resolvers"), "ibiblio", name="only")
-    resolver.attrib |= {"m2compatible": "true", "usepoms": "false", "checksums": ""}
-    if mirror:
-        url = urlsplit(mirror)
-        resolver.set("root", url._replace(netloc=url.netloc.rpartition("@")[2]).geturl())
-        if url.username:  # Ivy takes no login from an address
-            login = {"username": unquote(url.username), "passwd": unquote(url.password or "")}
-            SubElement(settings, "credentials", login, host=url.hostname or "")
-    return tostring(settings, "unicode")
 
 
 def _proxy_options(mirror: str | None) -> list[str]:
     """Java ignores the proxy variables that pip and requests honour."""
     from urllib.request import getproxies, proxy_bypass
 
-    if mirror and proxy_bypass(urlsplit(mirror).netloc.rpartition("@")[2]):
+    if mirror and proxy_bypass(urlsplit(mirror).netloc):
         return []
     options = []
     for scheme, address in getproxies().items():

@@ -55,6 +55,10 @@ def explain_spark_error(error: SparkConnectGrpcException) -> tuple[Problem, str 
     if "java.lang.OutOfMemoryError" in text:
         hint = "Run `dltlab engine stop`, set DLTLAB_ENGINE_MEMORY=4g, and run again."
         return Problem("OUT_OF_MEMORY", "Spark ran out of memory.", hint, blame="setup"), None
+    if "Application error processing RPC" in text:
+        message = "Spark could not take this query in. It takes about 500 steps, one on another."
+        hint = "Use one `withColumns` for a loop of `withColumn`, and `isin` for a loop of `|`."
+        return Problem("QUERY_TOO_DEEP", message, hint), None
     if "Traceback (most recent call last)" in text:
         return Problem("UDF_FAILED", f"A Python function failed: {_last_python_line(text)}"), None
 

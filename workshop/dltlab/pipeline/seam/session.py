@@ -2,12 +2,14 @@
 
 import logging
 import os
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import Any, Self
 
 import grpc
+from google._upb import _message
 from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame
 from pyspark.sql.connect import proto
@@ -30,6 +32,7 @@ from dltlab.pipeline.seam.json_paths import sql_texts, with_json_paths
 from dltlab.pipeline.seam.mounts import Mounts
 from dltlab.pipeline.seam.sources import Inline, RowsNeeded, Scope, frame_of, relation_of
 
+_DEEPEST_RECURSION = 5000
 _is_direct = ContextVar("is_direct", default=False)
 
 
@@ -224,6 +227,9 @@ def _connect(session: Session, interceptor: _Interceptor) -> SparkSession:
     spark = SparkSession.builder.channelBuilder(channel).create()
     # By default a client waits a quarter of an hour for a dead server.
     spark.client.set_retry_policies([DefaultPolicy(max_retries=2)])
+    # A loop of `withColumn` or `|` nests a plan deeper than protobuf and Python allow by default.
+    _message.SetAllowOversizeProtos(True)
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), _DEEPEST_RECURSION))
     # The seam cannot read a compressed plan.
     spark.client._plan_compression_threshold = -1
     spark.client._plan_compression_algorithm = "NONE"
