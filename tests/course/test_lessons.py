@@ -21,3 +21,9 @@ def test_lesson_is_complete_and_fits_a_terminal(lesson):
     assert "## On Databricks" in lesson.text
     assert len(lesson.plan.hints) >= 3
     assert {answer.fails_with is None for answer in lesson.plan.answer} == {True, False}
+
+
+def test_the_first_pipeline_lesson_says_why_python_cannot_run_the_file():
+    text = COURSE.lesson(2).text
+    assert "`python bronze.py` fails" in text
+    assert "dltlab run" in text

@@ -2,7 +2,9 @@
 
 import os
 import signal
+import socket
 import stat
+from contextlib import suppress
 from dataclasses import replace
 
 import psutil
@@ -12,6 +14,8 @@ from dltlab.engine.control import Engine
 from dltlab.engine.spark import release_session
 from dltlab.errors import DltlabError
 from support.project import wait_until
+
+SPARKS_USUAL_PORT = 15002
 
 
 @pytest.fixture
@@ -41,10 +45,15 @@ def test_it_starts_amid_leftovers_and_admits_only_its_user(project, engine):
         "http_proxy": f"http://{closed}",
         "https_proxy": f"http://{closed}",
         "DLTLAB_MAVEN_MIRROR": f"http://{closed}",
+        # For Java, this machine's own name then does not resolve.
+        "JAVA_TOOL_OPTIONS": f"-Djdk.net.hosts.file={project.write('hosts', '127.0.0.1 localhost')}",
         "PYTHONPATH": str(project.folder / "site"),
         "PATH": f"{project.folder / 'bin'}:{os.environ['PATH']}",
     }
-    ran = project.cli("run", "pipeline.py", env=leftovers)
+    with socket.socket() as squatter:
+        with suppress(OSError):  # then something else has it
+            squatter.bind(("127.0.0.1", SPARKS_USUAL_PORT))
+        ran = project.cli("run", "pipeline.py", env=leftovers)
     assert ran.status == 0, ran.text
     assert project.rows("t") == [("true", True)]
 

@@ -85,6 +85,10 @@ def test_each_rule_sees_every_row_and_a_row_is_dropped_once(clean):
     assert (clean["overlap"].rows_written, clean["overlap"].rows_dropped) == (6, 4)
 
 
+def test_the_overlap_is_explained(shared_project, clean):
+    assert "5 failures dropped 4 rows" in shared_project.cli("quality", "overlap").text
+
+
 def test_null_is_a_violation(shared_project, clean):
     expected = {"above the table": (2, 1), "allows null": (3, 0), "not null": (2, 1)}
     assert counts(clean["nulls"]) == expected
