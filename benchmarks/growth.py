@@ -73,7 +73,7 @@ def memory(bench: Bench) -> None:
     for update in range(1, 101):
         peak = 0
         with subprocess.Popen(command, cwd=bench.folder, stdout=DEVNULL, stderr=DEVNULL) as process:
-            while update in (2, 25, 50, 75, 100) and process.poll() is None:
+            while update in (2, 10, 25, 50, 75, 100) and process.poll() is None:
                 peak = max(peak, in_use())
                 time.sleep(0.2)
         if peak:

@@ -20,11 +20,12 @@ from dltlab.engine.processes import ProcessId
 from dltlab.engine.service import Address, Service
 from dltlab.engine.spark import SparkService
 from dltlab.engine.state import EngineFolder, EngineState
-from dltlab.errors import DltlabError
+from dltlab.errors import DISK_FULL, DltlabError
 
 Report = Callable[[str], None]
 
 _FROZEN_SECONDS = 15
+_LEAST_FREE_BYTES = 2**20
 # An engine of one command's own outlives that command, if it is killed, by this long.
 _ORPHAN_SECONDS = 5
 
@@ -105,6 +106,9 @@ class Engine:
         self.start_in_background()
         while True:
             state = self.status()
+            has_failed = state is None or state.problem
+            if has_failed and shutil.disk_usage(self.folder.path).free < _LEAST_FREE_BYTES:
+                raise DltlabError.of(DISK_FULL)
             if state is None:
                 raise DltlabError(
                     "ENGINE_START_FAILED",

@@ -42,7 +42,7 @@ def status(namespace: str, as_json: bool) -> None:
         show_rows(["namespace", "topic", "events"], topics)
     # Not a secret, even once it has been stored as one: it opens nothing.
     connection = hub.connection_string(topic_prefix(namespace).rstrip("."))
-    terminal.say(f"A connection string for the namespace `{namespace}`:")
+    terminal.say(f"A connection string for the namespace {namespace}:")
     terminal.out.print(connection, soft_wrap=True)
     terminal.redactor = Redactor()
     terminal.emit_json(
