@@ -78,7 +78,7 @@ def memory(bench: Bench) -> None:
                 time.sleep(0.2)
         if peak:
             stored = sum(f.stat().st_size for f in (bench.folder / "lab/.dltlab/tables").rglob("*"))
-            sizes = f"{peak // _MEGABYTE} MB of memory, {stored // _MEGABYTE} MB of tables"
+            sizes = f"{peak // _MEGABYTE} MB of memory, {stored // 1024} KB of tables"
             print(f"  Update {update:>3}: {sizes}", flush=True)
 
 

@@ -66,8 +66,8 @@ _SETTINGS = SESSION_SETTINGS | {
 }
 # The serial collector grows the heap only as far as the live data needs.
 _JVM_OPTIONS = (
-    "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseSerialGC -Xms512m "
-    "-Duser.timezone=UTC"
+    "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseSerialGC "
+    "-Xms320m -XX:NewSize=128m -Duser.timezone=UTC"
 )
 _HTTP2_GREETING = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
 
