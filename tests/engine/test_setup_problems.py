@@ -7,7 +7,7 @@ import pytest
 
 from dltlab.__main__ import main
 from dltlab.engine import jars
-from dltlab.engine.installation import spark_home
+from dltlab.engine.installation import require_user_name, spark_home
 from dltlab.engine.java import find_java
 from dltlab.errors import DltlabError
 from support.project import wait_until
@@ -87,6 +87,12 @@ def test_a_clash_of_packages_is_named_with_its_cure(project, monkeypatch, packag
     with pytest.raises(DltlabError, match=package) as raised:
         spark_home()
     assert words in raised.value.problem.hint
+
+
+def test_a_user_without_a_name_is_told_so(monkeypatch):
+    monkeypatch.setattr("os.getuid", lambda: 2**31 - 7)
+    with pytest.raises(DltlabError, match="NO_USER_NAME"):
+        require_user_name()
 
 
 class TestFetching:

@@ -1,6 +1,7 @@
 """The installed pyspark, examined without importing it, and the environment it runs in."""
 
 import os
+import pwd
 import sys
 from importlib import metadata, util
 from pathlib import Path
@@ -36,6 +37,18 @@ def spark_home() -> Path:
     if spec is None or spec.origin is None or not Path(spec.origin).with_name("jars").is_dir():
         raise DltlabError("PYSPARK_CLASH", "pyspark's JARs are missing.", f"Run `{reinstall}`.")
     return Path(spec.origin).parent
+
+
+def require_user_name() -> None:
+    """Hadoop cannot start without one, and a container's user may have none."""
+    try:
+        pwd.getpwuid(os.getuid())
+    except KeyError:
+        raise DltlabError(
+            "NO_USER_NAME",
+            f"Spark needs a user with a name, and this system has none for the id {os.getuid()}.",
+            "Add that id to /etc/passwd, or start the container as a user that its image has.",
+        ) from None
 
 
 def clean_environment() -> dict[str, str]:

@@ -8,7 +8,7 @@ from importlib import metadata
 from pathlib import Path
 
 from dltlab.engine import class_archive
-from dltlab.engine.installation import clean_environment, spark_home
+from dltlab.engine.installation import clean_environment, require_user_name, spark_home
 from dltlab.engine.jars import missing, pinned_jars
 from dltlab.engine.java import Java
 from dltlab.engine.service import LOOPBACK, Address, replies_to, write_hosts_file
@@ -91,6 +91,7 @@ class SparkService:
         return Address.new()
 
     def launch(self, java: Java, address: Address, scratch: Path) -> subprocess.Popen[bytes]:
+        require_user_name()
         has_kafka = not missing(pinned_jars("connector"))
         jars = pinned_jars(self.jar_group) + (pinned_jars("connector") if has_kafka else [])
         extra = ":".join(str(jar.path) for jar in jars)
