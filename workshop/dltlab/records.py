@@ -10,7 +10,7 @@ Record = TypeVar("Record")
 
 
 def to_json(record: object, *, indent: int = -1) -> bytes:
-    return msgspec.json.format(msgspec.json.encode(record, enc_hook=os.fspath), indent=indent)
+    return msgspec.json.format(msgspec.json.encode(record, enc_hook=_as_text), indent=indent)
 
 
 def from_json(data: bytes | str, kind: type[Record]) -> Record:
@@ -20,3 +20,8 @@ def from_json(data: bytes | str, kind: type[Record]) -> Record:
 
 def fields_of(record: msgspec.Struct, *, without: str = "") -> dict[str, Any]:
     return {key: value for key, value in msgspec.structs.asdict(record).items() if key != without}
+
+
+def _as_text(value: Any) -> str:
+    """Paths, and subclasses of str, such as the names that source takes from NumPy."""
+    return str.__str__(os.fspath(value))

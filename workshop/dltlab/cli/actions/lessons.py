@@ -83,11 +83,11 @@ def status(as_json: bool) -> None:
     is_practice = mention_practice_data(tutor.lab)
     _say_next_step(tutor)
     mention_engine_trouble()
+    records = [(lesson, progress.of(lesson)) for lesson in tutor.course.lessons]
     lessons = [
         {"lesson": lesson.number, "title": lesson.title, "status": record.standing}
         | {"attempts": record.attempts, "hints": record.hints, "saw_solution": record.saw_solution}
-        for lesson in tutor.course.lessons
-        for record in [progress.of(lesson)]
+        for lesson, record in records
     ]
     terminal.emit_json(
         {"lab": tutor.lab.root, "lesson": current.number, "practice_data": is_practice}
