@@ -4,6 +4,7 @@ import json
 import os
 import random
 import re
+import sys
 
 import pytest
 
@@ -60,7 +61,7 @@ def mangled(texts, seed):
 @pytest.mark.parametrize(("name", "texts"), [("source.sql", SQL), ("source.ipynb", [NOTEBOOK])])
 def test_source_files(tmp_path, monkeypatch, name, texts):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("sys.path", [])
+    monkeypatch.setattr("sys.path", list(sys.path))
     file, refused = tmp_path / name, 0
     for text in mangled(texts, seed=1):
         file.write_text(text)
