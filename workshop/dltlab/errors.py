@@ -50,8 +50,13 @@ DISK_FULL = Problem(
 )
 
 
+def reports_full_disk(error: BaseException) -> bool:
+    """By its text, since Java's and Rust's errors come without a number."""
+    return "No space left on device" in str(error)
+
+
 def file_problem(error: OSError) -> Problem:
-    if error.errno in (errno.ENOSPC, errno.EDQUOT) or os.strerror(errno.ENOSPC) in str(error):
+    if error.errno in (errno.ENOSPC, errno.EDQUOT) or reports_full_disk(error):
         return DISK_FULL
     subject = f": {os.fsdecode(error.filename)}" if error.filename else ""
     return Problem("FILE_ERROR", f"{error.strerror or error}{subject}", blame="setup")

@@ -9,8 +9,9 @@ import msgspec
 Record = TypeVar("Record")
 
 
-def to_json(record: object, *, indent: int = -1) -> bytes:
-    return msgspec.json.format(msgspec.json.encode(record, enc_hook=_as_text), indent=indent)
+def to_json(record: object, *, indent: int | None = None) -> bytes:
+    compact = msgspec.json.encode(record, enc_hook=_as_text)
+    return compact if indent is None else msgspec.json.format(compact, indent=indent)
 
 
 def from_json(data: bytes | str, kind: type[Record]) -> Record:

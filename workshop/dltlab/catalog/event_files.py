@@ -11,6 +11,8 @@ LARGEST_EVENT_BYTES = 1_000_000  # as on Azure's Standard tier
 LARGEST_FILE_BYTES = 500 * 2**20
 # A bracket alone, or a list of objects that goes on below.
 _OPENS_DOCUMENT = re.compile(r"\s*(\{|\[|\[\s*\{.*[{,}])\s*")
+_GAP, _GAP_IN_LIST = re.compile(r"\s*"), re.compile(r"\s*,?\s*")
+_DECODER = json.JSONDecoder()
 
 
 def events_in(lines: Iterable[str], origin: str) -> Iterator[bytes]:
@@ -32,7 +34,7 @@ def _laid_out(text: str, origin: str) -> Iterator[tuple[int, str]]:
     """Each object, or each element of a list, as it was written."""
     position, line, is_in_list = 0, 1, False
     while True:
-        gap = re.compile(r"\s*,?\s*" if is_in_list else r"\s*").match(text, position)
+        gap = (_GAP_IN_LIST if is_in_list else _GAP).match(text, position)
         assert gap
         line, start = line + gap[0].count("\n"), gap.end()
         if start == len(text) and not is_in_list:
@@ -41,7 +43,7 @@ def _laid_out(text: str, origin: str) -> Iterator[tuple[int, str]]:
             position, is_in_list = start + 1, not is_in_list
             continue
         try:
-            _, position = json.JSONDecoder().raw_decode(text, start)
+            _, position = _DECODER.raw_decode(text, start)
         except (json.JSONDecodeError, RecursionError) as error:
             raise DltlabError(
                 "INVALID_EVENTS",

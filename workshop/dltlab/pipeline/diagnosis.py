@@ -11,7 +11,15 @@ import grpc
 from pyspark.errors import PySparkException
 from pyspark.errors.exceptions.connect import SparkConnectGrpcException
 
-from dltlab.errors import DISK_FULL, DltlabError, Location, Problem, file_problem, quoted
+from dltlab.errors import (
+    DISK_FULL,
+    DltlabError,
+    Location,
+    Problem,
+    file_problem,
+    quoted,
+    reports_full_disk,
+)
 from dltlab.pipeline.locations import Span, instruction_span, is_users
 from dltlab.pipeline.python_mistakes import explain_python_error
 from dltlab.pipeline.signals import read_signal
@@ -45,7 +53,7 @@ def diagnose(
     raised_at = _innermost_user_span(error)
     if isinstance(error, DltlabError):
         problem = error.problem
-    elif "No space left on device" in str(error):
+    elif reports_full_disk(error):
         return DISK_FULL
     elif _is_engine_lost(error):
         return _ENGINE_LOST

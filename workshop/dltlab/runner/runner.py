@@ -1,6 +1,5 @@
 """Runs updates and queries in a lab. The command line and the tutor both go through this."""
 
-import json
 import os
 from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing
@@ -9,6 +8,7 @@ from pathlib import Path
 from threading import Event as Flag
 from uuid import uuid4
 
+import msgspec
 from msgspec.structs import replace
 
 from dltlab.catalog.lab import Lab
@@ -31,13 +31,11 @@ from dltlab.pipeline.events import (
     Rows,
     UpdateStarted,
     Waiting,
-    parse_event,
 )
 from dltlab.pipeline.history import History
 from dltlab.pipeline.results import UpdateResult
 from dltlab.pipeline.settings import Pipeline
 from dltlab.pipeline.sources.notebooks import SOURCE_SUFFIXES
-from dltlab.records import to_json
 from dltlab.runner.jobs import (
     CONNECTOR_NEEDED,
     ExecTask,
@@ -251,4 +249,4 @@ def ensure_kafka_connector(engine: Engine, report: Callable[[str], None]) -> Non
 
 
 def _redacted(event: Event, redactor: Redactor) -> Event:
-    return parse_event(to_json(redactor.document(json.loads(to_json(event)))))
+    return msgspec.convert(redactor.document(msgspec.to_builtins(event)), type(event))
