@@ -232,6 +232,8 @@ def test_refresh_dry_run_and_redefinition(project):
     assert (project.rows("first"), project.columns("first")) == ([("two",)], ["new"])
     assert project.delta("first").metadata().description == "b"
     assert project.rows("second") == [("one",)]
+    # The two tables, and the old `first` until the next update.
+    assert len(list((project.lab.store / "tables").iterdir())) == 3
 
 
 def test_tables_of_others_are_never_replaced(project):
