@@ -17,7 +17,6 @@ from dltlab.catalog.lab import Lab
 from dltlab.catalog.tables import Catalog
 from dltlab.engine import jars
 from dltlab.engine.control import Engine
-from dltlab.engine.java import find_java
 from dltlab.engine.kafka import login_line
 from dltlab.hub.client import Hub, topic_of
 
@@ -37,7 +36,7 @@ def events(bench: Bench) -> None:
     lab = Lab(bench.folder / "lab")
     hub, source = Hub(lab), bench.folder / "events.py"
     source.write_text(_SOURCE)
-    jars.fetch(jars.pinned_jars("connector"), find_java(), print)
+    jars.fetch(jars.pinned_jars("connector"), print)
     Engine.warm().stop()
     runs = itertools.count()
 

@@ -25,12 +25,12 @@ make_venv() {
     local python
     python=$(find_python) || exit
     # Debian and Ubuntu ship Python without the part that makes environments.
-    if ! "$python" -c 'import ensurepip' 2>/dev/null; then
+    if ! command -v uv >/dev/null && ! "$python" -c 'import ensurepip' 2>/dev/null; then
         is_root_or_ci && command -v apt-get >/dev/null ||
             fail "This Python cannot make a virtual environment. Run: sudo apt-get install python3-venv"
         { apt-get update && apt-get install -y python3-venv; } >&2
     fi
-    "$python" -m venv --clear "$venv" >&2
+    "$python" -m venv --clear --without-pip "$venv" >&2
     echo "$root" >"$venv/checkout"
 }
 
@@ -48,8 +48,6 @@ ensure_environment() {
     wanted=$(cksum <"$root/pyproject.toml")
     [ "$(cat "$stamp" 2>/dev/null)" = "$wanted" ] && return
     [ "$1" = dev ] && extras="[dev]"
-    echo "Installing dltlab's packages into $venv (once; Spark alone is about 450 MB) ..." >&2
-    (cd "$root" && "$venv/bin/python" -m pip install --quiet --disable-pip-version-check --editable ".$extras") >&2 ||
-        fail "The packages could not be installed; pip's reason is above. Check the network and run the same command again."
+    PYTHONPATH="$root/workshop" "$venv/bin/python" -P -m dltlab.bootstrap.checkout "$root" "$extras" || exit
     echo "$wanted" | tee "$venv/installed-run" >"$stamp"
 }

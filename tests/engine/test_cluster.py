@@ -9,7 +9,6 @@ import pytest
 
 from dltlab.engine import jars
 from dltlab.engine.installation import clean_environment, spark_home
-from dltlab.engine.java import find_java
 from dltlab.engine.processes import ProcessId
 from dltlab.engine.service import Address, free_port
 from dltlab.engine.spark import SparkService
@@ -22,7 +21,7 @@ pytestmark = pytest.mark.jvm
 def cluster(tmp_path):
     folder, address = tmp_path / "cluster", Address.new()
     folder.mkdir()
-    jars.fetch(jars.pinned_jars("delta"), find_java(), print)
+    jars.fetch(jars.pinned_jars("delta"), print)
     class_path = ":".join(str(jar.path) for jar in jars.pinned_jars("delta"))
     master, quick = f"spark://127.0.0.1:{free_port()}", "-XX:TieredStopAtLevel=1"
     environment = clean_environment() | {

@@ -10,7 +10,6 @@ import pytest
 from dltlab.__main__ import main
 from dltlab.engine import jars
 from dltlab.engine.installation import require_user_name, spark_home
-from dltlab.engine.java import find_java
 from dltlab.errors import DltlabError
 from support.project import wait_until
 from support.web_server import Reply
@@ -115,9 +114,9 @@ class TestFetching:
     def test_a_jar_is_fetched_once(self, jar, server):
         server.serve(self.PATH, self.CONTENTS)
         steps = []
-        jars.fetch([jar], find_java(), steps.append)
+        jars.fetch([jar], steps.append)
         server.requests.clear()
-        jars.fetch([jar], find_java(), steps.append)
+        jars.fetch([jar], steps.append)
         assert jar.path.read_bytes() == self.CONTENTS
         assert (len(steps), server.requests) == (1, [])
 
@@ -127,7 +126,7 @@ class TestFetching:
     def test_a_bad_one_is_never_kept(self, jar, server, reply):
         server.serve(self.PATH, reply)
         with pytest.raises(DltlabError, match="JAR_FETCH_FAILED") as raised:
-            jars.fetch([jar], find_java(), print)
+            jars.fetch([jar], print)
         assert jars.MIRROR_SETTING in raised.value.problem.hint
         assert "offline bundle" in raised.value.problem.hint
         assert not jar.path.exists()
@@ -146,10 +145,10 @@ class TestFetching:
                 raise KeyboardInterrupt
 
         with pytest.raises(KeyboardInterrupt):
-            jars.fetch(several, find_java(), interrupt)
+            jars.fetch(several, interrupt)
         assert jars.missing(several) == several[2:]
         steps = []
-        jars.fetch(several, find_java(), steps.append)
+        jars.fetch(several, steps.append)
         assert jars.missing(several) == []
         assert steps == [
             "Fetching JAR 1 of 2, needed once: ant-1.0.jar",
@@ -167,7 +166,7 @@ class TestFetching:
     def test_the_bad_one_among_several_is_named(self, several, server, reply, cause):
         server.serve("/org/example/ant/1.0/ant-1.0.jar", reply)
         with pytest.raises(DltlabError, match=f"ant-1.0.jar {cause}"):
-            jars.fetch(several, find_java(), print)
+            jars.fetch(several, print)
         assert not several[2].path.exists()
 
     def test_a_silent_mirror_is_given_up_at_the_first_jar(self, several, monkeypatch):
@@ -175,7 +174,7 @@ class TestFetching:
         with socket.create_server(("127.0.0.1", 0)) as silent:
             monkeypatch.setenv(jars.MIRROR_SETTING, f"http://127.0.0.1:{silent.getsockname()[1]}")
             with pytest.raises(DltlabError, match=r"thing-2\.0\.jar could not be downloaded"):
-                jars.fetch(several, find_java(), print)
+                jars.fetch(several, print)
 
     def test_the_next_command_tells_of_a_failed_background_fetch(self, jar, project):
         project.cli("lesson", "1")

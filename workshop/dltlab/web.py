@@ -1,10 +1,13 @@
 """Fetching a URL: patient with a busy server, quick to give up on a missing network."""
 
+import re
+import ssl
 from collections.abc import Callable
 from itertools import chain
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import requests
+import truststore
 from requests.adapters import HTTPAdapter
 from urllib3.util import Retry
 
@@ -29,11 +32,19 @@ _RETRIES = Retry(
 Progress = Callable[[int, int | None], None]
 
 
+class _TrustingTheSystem(HTTPAdapter):
+    """A company's proxy signs with an authority that only the system knows."""
+
+    def build_connection_pool_key_attributes(self, *given: Any, **named: Any) -> Any:
+        host, pool = super().build_connection_pool_key_attributes(*given, **named)
+        return host, {**pool, "ssl_context": truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)}
+
+
 def fetch(url: str, into: BinaryIO, progress: Progress = lambda done, total: None) -> bool:
     """Whether the end was marked. A server that just hangs up may have failed halfway."""
     with requests.Session() as session:
         for scheme in ("http://", "https://"):
-            session.mount(scheme, HTTPAdapter(max_retries=_RETRIES))
+            session.mount(scheme, _TrustingTheSystem(max_retries=_RETRIES))
         for _ in range(_TRANSFER_ATTEMPTS):
             into.seek(0)
             into.truncate()
@@ -49,11 +60,18 @@ def _request(session: requests.Session, url: str) -> requests.Response:
     try:
         response = session.get(url, stream=True, timeout=(_CONNECT_SECONDS, _SILENCE_SECONDS))
     except requests.exceptions.SSLError as error:
-        raise _failed(url, "its certificate is not trusted; is this a login network?") from error
+        reason = (
+            f"its certificate is not trusted ({_cause(error)}). Is this a login network? Behind a "
+            "company's proxy, add its certificate to the system's, or name it in SSL_CERT_FILE"
+        )
+        raise _failed(url, reason) from error
+    except requests.exceptions.ProxyError as error:
+        raise _failed(url, f"the proxy refused, or was not reached ({_cause(error)})") from error
     except ValueError as error:
         raise _failed(url, "that is not a valid http or https address") from error
     except requests.RequestException as error:
-        raise _failed(url, "the server could not be reached, or did not answer") from error
+        reason = f"the server could not be reached, or did not answer ({_cause(error)})"
+        raise _failed(url, reason) from error
     if response.status_code != 200:
         response.close()
         raise _failed(url, f"the server answered {response.status_code} {response.reason}")
@@ -71,5 +89,13 @@ def _copy(response: requests.Response, into: BinaryIO, progress: Progress) -> bo
     return total is not None or bool(response.raw.chunked)
 
 
+def _cause(error: BaseException) -> str:
+    """The system's own words, which requests and urllib3 wrap three deep."""
+    while deeper := error.__cause__ or error.__context__:
+        error = deeper
+    return str(getattr(error, "verify_message", None) or getattr(error, "strerror", None) or error)
+
+
 def _failed(url: str, reason: str) -> DltlabError:
-    return DltlabError("DOWNLOAD_FAILED", f"Could not download {url}: {reason}.")
+    without_login = re.sub(r"(?<=//)[^/]*@", "", url)
+    return DltlabError("DOWNLOAD_FAILED", f"Could not download {without_login}: {reason}.")

@@ -9,7 +9,6 @@ from dltlab.atomic import replacing
 from dltlab.classroom import wheels
 from dltlab.course.download import Download
 from dltlab.engine import jars
-from dltlab.engine.java import find_java
 
 _TOP = "dltlab-offline"
 
@@ -22,7 +21,7 @@ def write_bundle(
     report: Callable[[str], None],
 ) -> None:
     pinned = jars.all_jars()
-    jars.fetch(pinned, find_java(), report)
+    jars.fetch(pinned, report)
     with tempfile.TemporaryDirectory(dir=file.parent, prefix=".bundle-") as scratch:
         report("Packing dltlab and Spark")
         wheels.pack_pyspark(Path(scratch))
@@ -34,6 +33,7 @@ def write_bundle(
         members = {f"wheels/{wheel.name}": wheel for wheel in Path(scratch).glob("*.whl")}
         members |= {f"jars/{jar.path.name}": jar.path for jar in pinned}
         members["install.py"] = Path(__file__).with_name("install_offline.py")
+        members["NOTICE"] = Path(__file__).with_name("bundle_notice.txt")
         if download:
             members["baby-names.csv"] = Path(scratch, "baby-names.csv")
             members["baby-names.csv"].write_bytes(download.served)

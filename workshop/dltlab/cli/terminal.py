@@ -4,9 +4,11 @@ import json
 import re
 import sys
 import textwrap
-from collections.abc import Iterable, Iterator
+import time
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from threading import Event, Thread
 
 from rich.console import Console, RenderableType
 from rich.text import Text
@@ -17,6 +19,7 @@ from dltlab.cli import invocation
 from dltlab.errors import Problem
 
 _WIDEST_PROSE = 88
+_SIGN_OF_LIFE_SECONDS = 4
 _BOUNDLESS = 100_000
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _CODE = re.compile(r"`[^`\n]+`")
@@ -169,8 +172,26 @@ class Waiting:
 def spinner(label: str = "") -> Iterator[Waiting]:
     waiting = Waiting()
     waiting.message = label
-    with err.status(waiting):
+    with err.status(waiting), signs_of_life(lambda: waiting.message):
         yield waiting
+
+
+@contextmanager
+def signs_of_life(activity: Callable[[], str]) -> Iterator[None]:
+    """A log has no spinner, so it is told now and then what is still going on."""
+    began, is_over = time.monotonic(), Event()
+
+    def tell() -> None:
+        while not is_over.wait(_SIGN_OF_LIFE_SECONDS):
+            if message := activity():
+                remark(f"{message} ... {time.monotonic() - began:.0f} s")
+
+    if not err.is_terminal:
+        Thread(target=tell, daemon=True).start()
+    try:
+        yield
+    finally:
+        is_over.set()
 
 
 def with_hint(problem: Problem) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 from dltlab.course.baby_names import FIRST_YEAR, Name, as_csv, read_names
 from dltlab.course.course import Course
 from dltlab.course.practice_names import practice_names
-from dltlab.engine.home import home
+from dltlab.engine.home import fetched
 from dltlab.errors import DltlabError
 from dltlab.web import LARGEST_DOWNLOAD_BYTES, Progress, fetch
 
@@ -58,7 +58,7 @@ def from_file(file: Path) -> Download:
 
 def kept_on_this_machine() -> Path:
     """Where `doctor --prepare` and the offline bundle leave the file."""
-    return home() / "baby-names.csv"
+    return fetched("baby-names.csv")
 
 
 def for_practice() -> Download:

@@ -9,43 +9,52 @@ import subprocess
 from pathlib import Path
 
 import psutil
+from filelock import FileLock
 
-from dltlab.engine.home import home
+from dltlab.engine.home import fetched
 from dltlab.engine.installation import clean_environment
-from dltlab.engine.java import Java
 
 _LIST = "classes.txt"
 # Loaded by the first Delta write. A list without it would leave most of the gain out.
 _SIGN_OF_USE = b"org/apache/spark/sql/delta/hooks/"
 
 
-def archive_option(java: Java, class_path: str) -> str:
+def archive_option(java: Path, class_path: str) -> str:
     archive = _archive(java, class_path)
     if archive.exists():
         return f"-XX:SharedArchiveFile={archive}"
     return f"-XX:DumpLoadedClassList={_LIST}"
 
 
-def build_archive(java: Java, class_path: str, server_pid: int, scratch: Path) -> None:
+def of_running(server_pid: int) -> Path:
+    return _archive(*_started_with(server_pid))
+
+
+def build_archive(server_pid: int, scratch: Path) -> None:
     listed = scratch / _LIST
-    if not listed.exists() or _SIGN_OF_USE not in (classes := listed.read_bytes()):
-        return
-    listed.unlink()  # one attempt
-    (scratch / "whole-lines.txt").write_bytes(classes[: classes.rindex(b"\n") + 1])
+    with FileLock(scratch / "classes.lock"):
+        if not listed.exists() or _SIGN_OF_USE not in (classes := listed.read_bytes()):
+            return
+        listed.unlink()  # one attempt
+        (scratch / "whole-lines.txt").write_bytes(classes[: classes.rindex(b"\n") + 1])
+        java, class_path = _started_with(server_pid)
+        command = [
+            *("nice", str(java), "-Xshare:dump", "-Xmx1g", "-cp", class_path),
+            *("-XX:SharedClassListFile=whole-lines.txt", "-XX:SharedArchiveFile=classes.jsa"),
+        ]
+        built = subprocess.run(command, cwd=scratch, env=clean_environment(), capture_output=True)
+        if built.returncode == 0:
+            archive = _archive(java, class_path)
+            for older in archive.parent.glob("classes-*.jsa"):
+                older.unlink()
+            (scratch / "classes.jsa").replace(archive)
+
+
+def _started_with(server_pid: int) -> tuple[Path, str]:
     words = psutil.Process(server_pid).cmdline()
-    archive = _archive(java, class_path)
-    command = [
-        *("nice", str(java.executable), "-Xshare:dump", "-Xmx1g"),
-        *("-XX:SharedClassListFile=whole-lines.txt", "-XX:SharedArchiveFile=classes.jsa"),
-        *("-cp", words[words.index("-cp") + 1]),
-    ]
-    built = subprocess.run(command, cwd=scratch, env=clean_environment(), capture_output=True)
-    if built.returncode == 0:
-        for older in archive.parent.glob("classes-*.jsa"):
-            older.unlink()
-        (scratch / "classes.jsa").replace(archive)
+    return Path(words[0]), words[words.index("-cp") + 1]
 
 
-def _archive(java: Java, class_path: str) -> Path:
-    built_for = (java.home, java.executable.stat().st_mtime, class_path)
-    return home() / f"classes-{hashlib.sha256(repr(built_for).encode()).hexdigest()[:12]}.jsa"
+def _archive(java: Path, class_path: str) -> Path:
+    built_for = (java, java.stat().st_mtime, class_path)
+    return fetched(f"classes-{hashlib.sha256(repr(built_for).encode()).hexdigest()[:12]}.jsa")

@@ -80,7 +80,7 @@ class Server:
             state = self.folder.read()
             if state and state.is_alive() and self._can_keep(state):
                 return
-            # Checked here, so that a missing Java is reported at once.
+            # Checked here, so that an unusable Java is reported at once.
             spark_home()
             find_java()
             self.stop()

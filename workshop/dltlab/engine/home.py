@@ -14,6 +14,14 @@ def home() -> Path:
     return Path(chosen).absolute() if chosen else platformdirs.user_cache_path("dltlab")
 
 
+def fetched(name: str) -> Path:
+    """Where a file that is got only once is, or belongs. Many users may share one copy."""
+    shared = os.environ.get("DLTLAB_SHARED")
+    if shared and (file := Path(shared, name).absolute()).is_file():
+        return file
+    return home() / name
+
+
 def warm_engine_folder() -> Path:
     return home() / "engine"
 

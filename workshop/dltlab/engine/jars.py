@@ -1,27 +1,22 @@
-"""The JARs that pyspark lacks: fetched once with the Ivy that it ships, and checked by hash."""
+"""The JARs that pyspark lacks: fetched once, and checked by hash."""
 
 import hashlib
+import io
 import os
 import re
-import tempfile
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from html import escape
 from pathlib import Path
-from subprocess import PIPE, STDOUT, Popen
-from urllib.parse import urlsplit
+from zipfile import ZipFile
 
 from filelock import FileLock
 
-from dltlab.engine.home import home
-from dltlab.engine.installation import clean_environment, spark_home
-from dltlab.engine.java import Java
+from dltlab.atomic import replace_file
+from dltlab.engine.home import fetched, home
+from dltlab.engine.installation import spark_home
 from dltlab.errors import DltlabError
 
 MIRROR_SETTING = "DLTLAB_MAVEN_MIRROR"
-_SILENCE_MS = 8000
-# How Ivy says that it is done with a JAR, for better or worse.
-_OUTCOME = re.compile(r"(?:\[(?:SUCCESSFUL|FAILED|NOT FOUND) *\]|module not found:) (\S+?;[^!\s]+)")
 
 
 @dataclass(frozen=True)
@@ -33,10 +28,14 @@ class Jar:
 
     @property
     def path(self) -> Path:
-        return home() / "jars" / f"{self.artifact}-{self.version}.jar"
+        return fetched(f"jars/{self.artifact}-{self.version}.jar")
 
-    def is_at(self, path: Path) -> bool:
-        return path.is_file() and hashlib.sha256(path.read_bytes()).hexdigest() == self.sha256
+    def address_in(self, repository: str) -> str:
+        folders = (*self.group.split("."), self.artifact, self.version)
+        return "/".join((repository.rstrip("/"), *folders, self.path.name))
+
+    def matches(self, contents: bytes) -> bool:
+        return hashlib.sha256(contents).hexdigest() == self.sha256
 
 
 def pinned_jars(group: str) -> list[Jar]:
@@ -50,79 +49,56 @@ def all_jars() -> list[Jar]:
 
 
 def missing(jars: Sequence[Jar]) -> list[Jar]:
-    return [jar for jar in jars if not jar.is_at(jar.path)]
+    return [jar for jar in jars if not (jar.path.is_file() and jar.matches(jar.path.read_bytes()))]
 
 
-def fetch(jars: Sequence[Jar], java: Java, report: Callable[[str], None]) -> None:
+def fetch(jars: Sequence[Jar], report: Callable[[str], None]) -> None:
+    if not missing(jars):
+        return
     folder = home() / "jars"
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / ".lock"):
-        wanted = {f"{jar.group}#{jar.artifact};{jar.version}": jar for jar in missing(jars)}
-        if not wanted:
-            return
-        with (
-            tempfile.TemporaryDirectory(dir=folder, prefix=".fetch-") as scratch,
-            _start_ivy(wanted.values(), java, Path(scratch)) as ivy,
-        ):
-            done = (found[1] for line in ivy.stdout or () if (found := _OUTCOME.search(line)))
-            try:
-                for number, (name, jar) in enumerate(wanted.items(), start=1):
-                    report(f"Fetching JAR {number} of {len(wanted)}, needed once: {jar.path.name}")
-                    _keep(wanted[next(done, name)], Path(scratch))
-            finally:
-                ivy.kill()  # with no network, it would wait for each of the others in turn
+        wanted = missing(jars)
+        repository = os.environ.get(MIRROR_SETTING) or _maven_central()
+        for number, jar in enumerate(wanted, start=1):
+            step = f"Fetching JAR {number} of {len(wanted)}, needed once: {jar.path.name}"
+            _fetch_one(jar, repository, step, report)
 
 
-def _start_ivy(jars: Iterable[Jar], java: Java, scratch: Path) -> Popen[str]:
-    mirror = os.environ.get(MIRROR_SETTING)
-    root = f'root="{escape(mirror)}"' if mirror else ""
-    # Settings of our own keep Ivy away from ~/.m2 and ~/.ivy2, whose state we cannot trust.
-    (scratch / "settings.xml").write_text(
-        '<ivysettings><settings defaultResolver="only"/><timeout-constraints><timeout-constraint '
-        f'name="quick" connectionTimeout="{_SILENCE_MS}" readTimeout="{_SILENCE_MS}"/>'
-        '</timeout-constraints><resolvers><ibiblio name="only" m2compatible="true" usepoms="false" '
-        f'{root} checksums="" timeoutConstraint="quick"/></resolvers></ivysettings>'
-    )
-    needs = (f'<dependency org="{j.group}" name="{j.artifact}" rev="{j.version}"/>' for j in jars)
-    (scratch / "ivy.xml").write_text(
-        '<ivy-module version="2.0"><info organisation="dltlab" module="dltlab"/>'
-        f'<dependencies>{"".join(needs)}<conflict manager="all"/></dependencies></ivy-module>'
-    )
-    command = [
-        *(str(java.executable), "-XX:TieredStopAtLevel=1", *_proxy_options(mirror)),
-        *("-jar", str(next((spark_home() / "jars").glob("ivy-*.jar")))),
-        *("-settings", "settings.xml", "-cache", str(scratch / "cache"), "-verbose"),
-    ]
-    return Popen(
-        command, cwd=scratch, env=clean_environment(), stdout=PIPE, stderr=STDOUT, errors="replace"
-    )
+def _fetch_one(jar: Jar, repository: str, step: str, report: Callable[[str], None]) -> None:
+    from dltlab import web  # slow to import, and seldom needed
+
+    def progress(done: int, total: int | None) -> None:
+        if done >= 2**20:
+            report(f"{step}, {done >> 20}{f' of {total >> 20}' if total else ''} MB")
+
+    report(step)
+    buffer = io.BytesIO()
+    try:
+        web.fetch(jar.address_in(repository), buffer, progress)
+    except DltlabError as error:
+        raise _failed(error.problem.message) from error
+    if not jar.matches(buffer.getvalue()):
+        raise _failed(f"{jar.path.name} arrived damaged, or a login page came in its place.")
+    try:
+        replace_file(jar.path, buffer.getvalue())
+    except PermissionError as error:
+        raise _failed(f"{jar.path} is damaged or missing, and you may not replace it.") from error
 
 
-def _keep(jar: Jar, scratch: Path) -> Path:
-    fetched = next(scratch.rglob(jar.path.name), None)
-    if fetched and jar.is_at(fetched):
-        return fetched.replace(jar.path)
-    cause = "arrived damaged" if fetched else "could not be downloaded"
-    origin = "your mirror" if os.environ.get(MIRROR_SETTING) else "Maven Central"
-    raise DltlabError(
+def _maven_central() -> str:
+    """Its address as Spark knows it, which is the default of the Ivy that pyspark ships."""
+    with ZipFile(next((spark_home() / "jars").glob("ivy-*.jar"))) as ivy:
+        constants = ivy.read("org/apache/ivy/plugins/resolver/IBiblioResolver.class")
+    address: bytes = re.findall(rb"https://[\w.]+/maven2/", constants)[0]
+    return address.decode()
+
+
+def _failed(cause: str) -> DltlabError:
+    return DltlabError(
         "JAR_FETCH_FAILED",
-        f"{jar.path.name} {cause} from {origin}.",
-        f"Check the network and run `dltlab engine start`. Behind a firewall, set {MIRROR_SETTING} "
-        "to a Maven mirror that needs no login. With no network, install from the offline bundle "
-        "that `dltlab bundle` makes on a machine that has one.",
+        cause,
+        f"Mend that, and run `dltlab engine start`. Behind a firewall, set {MIRROR_SETTING} to a "
+        "Maven mirror. With no network, install from the offline bundle that `dltlab bundle` "
+        "makes on a machine that has one.",
     )
-
-
-def _proxy_options(mirror: str | None) -> list[str]:
-    """Java ignores the proxy variables that pip and requests honour."""
-    from urllib.request import getproxies, proxy_bypass
-
-    if mirror and proxy_bypass(urlsplit(mirror).netloc):
-        return []
-    options = []
-    for scheme, address in getproxies().items():
-        proxy = urlsplit(address if "//" in address else f"//{address}")
-        if scheme in ("http", "https") and proxy.hostname:
-            options.append(f"-D{scheme}.proxyHost={proxy.hostname}")
-            options.append(f"-D{scheme}.proxyPort={proxy.port or 80}")
-    return options

@@ -63,7 +63,7 @@ class Service(ABC):
     def release(self, address: Address, session_id: str) -> None:  # noqa: B027
         """Ends whatever a client has left running. A broker runs nothing on a client's behalf."""
 
-    def use_idle_time(self, java: Java, server_pid: int, scratch: Path) -> None:  # noqa: B027
+    def use_idle_time(self, server_pid: int, scratch: Path) -> None:  # noqa: B027
         """To make the next start quicker."""
 
 

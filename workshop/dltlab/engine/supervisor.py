@@ -36,8 +36,7 @@ class Supervisor:
 
     def run(self) -> None:
         try:
-            java = find_java()
-            self._watch(java, self._start(java))
+            self._watch(self._start(find_java()))
         except DltlabError as error:
             self._publish(replace(self._state, phase="failed", problem=error.problem))
         finally:
@@ -48,7 +47,6 @@ class Supervisor:
         starting = self._state
         jars.fetch(
             jars.pinned_jars(self._service.jar_group),
-            java,
             lambda step: self._publish(replace(self._state, phase="fetching", detail=step)),
         )
         shutil.rmtree(self._scratch, ignore_errors=True)
@@ -81,7 +79,7 @@ class Supervisor:
             if self._state.phase != "ready" or os.environ.get("DLTLAB_ENGINE_DEBUG"):
                 os.write(sys.stdout.fileno(), line)
 
-    def _watch(self, java: Java, server: Popen[bytes]) -> None:
+    def _watch(self, server: Popen[bytes]) -> None:
         chore: Thread | None = None
         while server.poll() is None and self._folder.read() == self._state:
             time.sleep(0.5)
@@ -89,7 +87,7 @@ class Supervisor:
             self._end_leftover_children(server.pid)
             is_quiet = time.time() - self._folder.last_used() > _QUIET_SECONDS
             if is_quiet and not self._folder.lease_holders() and not (chore and chore.is_alive()):
-                task = (java, server.pid, self._scratch)
+                task = (server.pid, self._scratch)
                 chore = Thread(target=self._service.use_idle_time, args=task, daemon=True)
                 chore.start()
             with self._folder.gate:

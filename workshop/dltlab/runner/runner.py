@@ -18,7 +18,6 @@ from dltlab.catalog.statements import NEEDS_LAB
 from dltlab.engine import jars
 from dltlab.engine.cluster import Cluster, chosen_spark
 from dltlab.engine.control import Engine
-from dltlab.engine.java import find_java
 from dltlab.errors import CONNECTOR_NEEDED, DltlabError, SourceError
 from dltlab.events import (
     Event,
@@ -246,7 +245,7 @@ class Runner:
 def ensure_kafka_connector(engine: Engine, report: Callable[[str], None]) -> None:
     """Fetches it, and stops an engine that started without it."""
     connector = jars.pinned_jars("connector")
-    jars.fetch(connector, find_java(), report)
+    jars.fetch(connector, report)
     state = engine.status()
     if state and state.server and str(connector[0].path) not in state.server.command_line():
         engine.require_unused()

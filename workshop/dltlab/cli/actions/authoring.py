@@ -4,7 +4,6 @@ from collections import Counter
 from pathlib import Path
 
 from dltlab.cli import terminal
-from dltlab.cli.actions.setup import ensure_java
 from dltlab.cli.invocation import quoted_path
 from dltlab.cli.views.verdicts import mark
 from dltlab.course import verifying
@@ -24,7 +23,6 @@ def new(folder: Path) -> None:
 
 def verify(folder: Path | None, numbers: list[int]) -> None:
     course, lessons = _chosen(folder, numbers)
-    ensure_java()
     flaws = 0
     for trial in verifying.verify(course, lessons):
         outcome = "passes" if trial.answer.fails_with is None else "fails as it should"
@@ -44,7 +42,6 @@ def verify_mutants(folder: Path | None, numbers: list[int], most: int) -> None:
         if len(all_of_them) > most:
             cut = f"Lesson {lesson.number}: trying {most} of {len(all_of_them)} mutants."
             terminal.say(f"{cut} For all, add `--most {len(all_of_them)}`.", "dim")
-    ensure_java()
     tally = Counter[str]()
     for fate in try_mutants(course, {lesson: each[:most] for lesson, each in mutants.items()}):
         _show_fate(fate)

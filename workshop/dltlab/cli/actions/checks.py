@@ -5,7 +5,6 @@ from dltlab.cli.actions import questions
 from dltlab.cli.actions.context import mention_practice_data, open_lab, tutor_for
 from dltlab.cli.actions.lessons import say_what_follows
 from dltlab.cli.actions.row_hints import show_dropped_rows
-from dltlab.cli.actions.setup import ensure_java
 from dltlab.cli.views import documents
 from dltlab.cli.views.live_update import LiveUpdate
 from dltlab.cli.views.verdicts import show_verdicts
@@ -27,8 +26,6 @@ def check(number: int | None) -> None:
 def check_and_show(tutor: Tutor, lesson: Lesson, *, is_watched: bool = False) -> Outcome:
     terminal.say(f"Checking lesson {lesson.number}: {lesson.title}", "bold")
     tutor.prepare(lesson)
-    if lesson.plan.solution_sql is None:
-        ensure_java()
     quiz = Quiz(tutor, lesson)
     if not is_watched:
         questions.ask_before_run(quiz)

@@ -8,7 +8,6 @@ from dltlab.catalog.lab import Lab
 from dltlab.cli import terminal
 from dltlab.cli.actions.baby_names import chosen_download, download_or_practice
 from dltlab.cli.actions.context import mention_practice_data, tutor_for
-from dltlab.cli.actions.setup import ensure_java
 from dltlab.cli.views import documents
 from dltlab.cli.views.live_update import LiveUpdate
 from dltlab.cli.views.rows import show_rows
@@ -21,7 +20,6 @@ from dltlab.engine.control import Engine
 
 def play(url: str | None, file: Path | None, practice: bool) -> None:
     terminal.say("New York's baby names: from a CSV file to bronze, silver and gold.", "bold")
-    ensure_java()
     Engine.warm().start_in_background()
     with tempfile.TemporaryDirectory(prefix="dltlab-demo-") as scratch:
         tutor = tutor_for(Lab(Path(scratch).resolve()).create(), Course.built_in())

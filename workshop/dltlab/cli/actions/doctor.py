@@ -11,23 +11,25 @@ import psutil
 
 from dltlab.atomic import replace_file
 from dltlab.cli import terminal
-from dltlab.cli.actions.baby_names import from_web
+from dltlab.cli.actions.baby_names import chosen_download, from_web
 from dltlab.cli.actions.context import find_lab
-from dltlab.cli.actions.setup import ensure_java
 from dltlab.cli.views.verdicts import mark
-from dltlab.course.download import kept_on_this_machine
-from dltlab.engine import jars
+from dltlab.course.download import Download, kept_on_this_machine
+from dltlab.engine import class_archive, jars
 from dltlab.engine.control import Engine
 from dltlab.engine.home import home
 from dltlab.engine.installation import VERSIONS, clean_environment, spark_home
 from dltlab.engine.java import find_java
 from dltlab.errors import DltlabError
+from dltlab.runner.warm_up import warm_up
 from dltlab.testing import Workspace
 
 _GIGABYTE = 2**30
 
 
-def examine(prepare: bool) -> None:
+def examine(prepare: bool, url: str | None, file: Path | None, practice: bool) -> None:
+    if (url or file or practice) and not prepare:
+        raise DltlabError("INVALID_FLAGS", "--url, --file and --practice go with --prepare.")
     examinations: dict[str, Callable[[], str]] = {
         "Python": lambda: f"{platform.python_version()} on {platform.system()}",
         "Spark": _spark,
@@ -38,8 +40,12 @@ def examine(prepare: bool) -> None:
         "Lab": _lab,
     }
     if prepare:
-        ensure_java()
-        examinations |= {"JARs": _fetch_jars, "Data": _fetch_data, "Trial": _write_a_table}
+        examinations |= {
+            "JARs": _fetch_jars,
+            "Data": lambda: _keep_data(chosen_download(url, file, practice) or from_web(url)),
+            "Trial": _write_a_table,
+            "Start": _build_archive,
+        }
         del examinations["Engine"]
     findings = []
     for name, examination in examinations.items():
@@ -71,7 +77,7 @@ def _java() -> str:
 def _jars() -> str:
     if lacking := jars.missing(jars.pinned_jars("delta")):
         return f"{len(lacking)} to fetch. While online, run `dltlab doctor --prepare`."
-    return f"all present and intact, in {home() / 'jars'}"
+    return f"all present and intact, in {jars.pinned_jars('delta')[0].path.parent}"
 
 
 def _engine() -> str:
@@ -100,12 +106,13 @@ def _lab() -> str:
 
 def _fetch_jars() -> str:
     with terminal.spinner() as waiting:
-        jars.fetch(jars.all_jars(), find_java(), waiting)
+        jars.fetch(jars.all_jars(), waiting)
     return f"all {len(jars.all_jars())} present and intact, Kafka's too"
 
 
-def _fetch_data() -> str:
-    download = from_web(url=None)
+def _keep_data(download: Download) -> str:
+    if download.is_practice:
+        return "none kept; `dltlab download --practice` makes up its own"
     replace_file(kept_on_this_machine(), download.served)
     return f"{len(download.names):,} baby names, kept in {kept_on_this_machine()}"
 
@@ -117,3 +124,14 @@ def _write_a_table() -> str:
         source.write_text("CREATE MATERIALIZED VIEW trial AS SELECT * FROM range(3)")
         workspace.run(source)
         return f"Spark wrote a Delta table, and its {len(workspace.rows('trial'))} rows read back"
+
+
+def _build_archive() -> str:
+    engine = Engine.warm()
+    with terminal.spinner("Making Spark start faster, once") as waiting, engine.session(waiting):
+        state = engine.status()
+        assert state and state.server
+        if not (archive := class_archive.of_running(state.server.pid)).exists():
+            warm_up()
+            class_archive.build_archive(state.server.pid, engine.folder.scratch)
+    return f"{'from a' if archive.exists() else 'slower, with no'} class-data archive"

@@ -1,13 +1,11 @@
 """`engine start`, `engine status` and `engine stop`."""
 
 from dltlab.cli import terminal
-from dltlab.cli.actions.setup import ensure_java
 from dltlab.cli.views import documents
 from dltlab.engine.control import Engine
 
 
 def start() -> None:
-    ensure_java()
     with terminal.spinner() as waiting:
         Engine.warm().start(waiting)
     status()

@@ -9,7 +9,6 @@ import msgspec
 from dltlab.catalog.redaction import Redactor
 from dltlab.cli import terminal
 from dltlab.cli.actions.context import find_lab, open_lab
-from dltlab.cli.actions.setup import ensure_java
 from dltlab.cli.views.rows import show_rows
 from dltlab.hub.client import Hub, topic_of, topic_prefix
 from dltlab.hub.event_files import LARGEST_FILE_BYTES, events_in
@@ -18,7 +17,6 @@ from dltlab.text import piped_lines, read_text
 
 def start() -> None:
     hub = Hub(open_lab())
-    ensure_java()
     with terminal.spinner() as waiting:
         hub.broker.start(waiting)
     status("dltlab")
@@ -71,7 +69,6 @@ def send(namespace: str, topic: str, file: Path | None, rate: float | None) -> N
     else:  # checked whole first, so that a bad file sends nothing
         events = list(events_in(read_text(file, LARGEST_FILE_BYTES).split("\n"), str(file)))
     hub = Hub(open_lab())
-    ensure_java()
     with terminal.spinner("Sending") as waiting:
         sent = hub.send(
             name, _noting_misfits(events), lambda step: waiting(step or "Sending"), rate

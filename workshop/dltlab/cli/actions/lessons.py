@@ -60,10 +60,6 @@ def solution(number: int | None, apply: bool) -> None:
     if not apply:
         terminal.say(f"To put it in place, run `dltlab solution {lesson.number} --apply`.")
         return
-    if lesson.plan.solution_steps:
-        from dltlab.cli.actions.setup import ensure_java
-
-        ensure_java()
     backup = apply_solution(tutor, lesson)
     if backup:
         terminal.say(f"Your own version is saved in {backup.folder}")

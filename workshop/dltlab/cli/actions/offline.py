@@ -10,7 +10,6 @@ from dltlab.classroom.offline_bundle import write_bundle
 from dltlab.cli import terminal
 from dltlab.cli.actions.baby_names import chosen_download, from_web
 from dltlab.cli.actions.context import find_lab
-from dltlab.cli.actions.setup import ensure_java
 from dltlab.cli.actions.sharing import require_suffix
 from dltlab.cli.invocation import quoted_path
 from dltlab.course.course import Course
@@ -40,7 +39,6 @@ def bundle(
     if url is None and not file and not practice:
         file = LessonData(find_lab(), Course.built_in()).served_file()
     download = chosen_download(url, file, practice) or from_web(url)
-    ensure_java()
     with terminal.spinner() as waiting:
         real = None if download.is_practice else download
         write_bundle(out.absolute(), platforms, pythons, real, waiting)

@@ -5,10 +5,8 @@ from pathlib import Path
 
 from dltlab.cli import invocation, terminal
 from dltlab.cli.actions.context import open_lab
-from dltlab.cli.actions.setup import ensure_java
 from dltlab.cli.actions.target import Target
 from dltlab.course.course import Course
-from dltlab.errors import DltlabError
 from dltlab.ui.desk import Desk, existing_sources
 from dltlab.ui.serving import Place, serve, valid_prefix
 
@@ -26,8 +24,6 @@ def open_page(
     sources, choices, mounts = existing_sources(target.sources), target.choices(), target.mounts()
     lab = open_lab()
     course = None if sources else Course.of(lab, invocation.chosen_course)
-    with suppress(DltlabError):  # the page says what is missing
-        ensure_java()
 
     def announce(address: str) -> None:
         terminal.show_unwrapped(terminal.name(f"The lab is at {address} until Ctrl-C."))

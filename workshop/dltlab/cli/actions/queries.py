@@ -11,7 +11,6 @@ from dltlab.cli.actions.context import (
     mention_practice_data,
     open_lab,
 )
-from dltlab.cli.actions.setup import ensure_java
 from dltlab.cli.actions.target import Target
 from dltlab.cli.views import documents
 from dltlab.cli.views.live_update import LiveUpdate
@@ -53,7 +52,6 @@ def sql(query: str, target: Target, limit: int | None) -> None:
 
 def execute(file: Path, target: Target) -> None:
     lab = open_lab()
-    ensure_java()
     with LiveUpdate("Running") as live:
 
         def show(event: Event) -> None:
@@ -79,7 +77,6 @@ def execute(file: Path, target: Target) -> None:
 def preview(table: str, target: Target, limit: int) -> None:
     lab = open_lab()
     pipeline = target.pipeline(lab)
-    ensure_java()
     with LiveUpdate("Computing the preview") as live:
         previewed = live.runner(lab, target.mounts()).preview(pipeline, table, limit)
     show_preview(previewed)

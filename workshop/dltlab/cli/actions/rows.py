@@ -35,7 +35,6 @@ def diff(typed: str, key: list[str], limit: int) -> None:
 
 
 def trace(condition: str, limit: int) -> None:
-    from dltlab.cli.actions.setup import ensure_java
     from dltlab.cli.views.trace import document, show_trace
     from dltlab.rows import tracing
     from dltlab.runner.runner import Runner
@@ -45,7 +44,6 @@ def trace(condition: str, limit: int) -> None:
     def ask_spark(
         pipeline: Pipeline, mounts: Mapping[str, Path], names: list[TableName]
     ) -> list[Traced]:
-        ensure_java()
         with terminal.spinner("Asking Spark") as waiting:
             runner = Runner(lab, mounts, on_wait=lambda message: waiting(message or "Asking Spark"))
             return runner.trace(pipeline, condition, names)

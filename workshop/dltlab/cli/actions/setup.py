@@ -1,59 +1,22 @@
-"""What dltlab needs beyond its environment: Java, a place on the PATH, and a Jupyter kernel."""
+"""A place on the PATH, and a Jupyter kernel."""
 
 import json
 import os
 import shlex
-import subprocess
 import sys
 from importlib import util
 from pathlib import Path
 
 from dltlab.atomic import replace_file
 from dltlab.cli import invocation, terminal
-from dltlab.engine.control import Engine
-from dltlab.engine.java import find_java, install_commands
 from dltlab.errors import DltlabError
 from dltlab.project.installing import install_command
 
 
-def first_use(*, offer_path: bool) -> None:
-    if offer_path and (script := invocation.launcher()):
-        _offer_path(script)
-    _find_or_install_java()
-
-
-def ensure_java() -> None:
-    """Only the checkout's script installs anything; otherwise the engine says what is missing."""
-    state = Engine.warm().status()
-    if invocation.launcher() and (state is None or state.problem):
-        _find_or_install_java()
-
-
-def _find_or_install_java() -> None:
-    try:
-        find_java()
-    except DltlabError as error:
-        commands = install_commands()
-        if error.code != "JAVA_MISSING" or not commands or not _may_install(commands):
-            raise
-        for command in commands:
-            if subprocess.run(command, stdout=2).returncode:
-                raise
-        find_java()
-
-
-def _may_install(commands: list[list[str]]) -> bool:
-    listed = " && ".join(map(shlex.join, commands))
-    if os.geteuid() == 0 or os.environ.get("CI"):
-        terminal.remark(f"Spark needs Java. Installing it: `{listed}`")
-        return True
-    question = f"Spark needs Java. Install it with `{listed}`?"
-    return terminal.can_ask() and terminal.confirm(question, default=True)
-
-
-def _offer_path(script: Path) -> None:
+def offer_path() -> None:
+    script = invocation.launcher()
     link = Path.home() / ".local" / "bin" / "dltlab"
-    if invocation.is_on_path(script) or os.path.lexists(link):
+    if script is None or invocation.is_on_path(script) or os.path.lexists(link):
         return
     question = f"Link {link} to this script, so that you can type just `dltlab`?"
     if not (terminal.can_ask() and terminal.confirm(question, default=True)):

@@ -7,7 +7,6 @@ import msgspec
 
 from dltlab.cli import terminal
 from dltlab.cli.actions.context import find_lab
-from dltlab.cli.actions.setup import ensure_java
 from dltlab.cli.actions.target import Target
 from dltlab.cli.views import documents
 from dltlab.operations.tests import NO_TEST_RAN, await_engine, run_tests
@@ -22,7 +21,6 @@ def test(
     tests, orders = chosen_tests(paths, orders)
     flags = {"-k": keyword, "-m": mark, "--junit-xml": junit_xml}
     arguments = [word for flag, value in flags.items() if value for word in (flag, str(value))]
-    ensure_java()
     with terminal.spinner() as waiting:
         await_engine(waiting)
     tested = run_tests(tests, orders, sys.stderr if terminal.wants_json else sys.stdout, arguments)

@@ -7,7 +7,6 @@ from msgspec.structs import replace
 from dltlab.cli import terminal
 from dltlab.cli.actions import questions
 from dltlab.cli.actions.context import mention_practice_data, open_lab
-from dltlab.cli.actions.setup import ensure_java
 from dltlab.cli.actions.target import Target
 from dltlab.cli.views import documents
 from dltlab.cli.views.live_update import LiveUpdate
@@ -33,7 +32,6 @@ def run(
         pipeline = replace(pipeline, development=False)
     if continuous:
         pipeline = replace(pipeline, continuous=True)
-    ensure_java()
     if quiz := None if dry_run else questions.quiz_on(lab, pipeline):
         questions.ask_before_run(quiz)
     live = LiveUpdate()

@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from dltlab.cli import actions
-from dltlab.cli.commands.options import Json, group
+from dltlab.cli.commands.options import File, Json, Practice, Url, group
 
 app = Typer()
 engine_app = group(app, "engine", "Start, inspect or stop the warm Spark engine.", "status")
@@ -15,16 +15,19 @@ def doctor(
     prepare: Annotated[
         bool, Option("--prepare", help="Also fetch all that a class needs, and write one table.")
     ] = False,
+    url: Url = None,
+    file: File = None,
+    practice: Practice = False,
     json: Json = False,
 ) -> None:
     """Check that this machine has all that dltlab needs."""
-    actions.doctor.examine(prepare)
+    actions.doctor.examine(prepare, url, file, practice)
 
 
 @app.command(hidden=True)
-def setup(path: Annotated[bool, Option(help="Offer to put dltlab on the PATH.")] = True) -> None:
-    """What the checkout's scripts run on first use."""
-    actions.setup.first_use(offer_path=path)
+def setup() -> None:
+    """What the checkout's script runs on first use."""
+    actions.setup.offer_path()
 
 
 @engine_app.command("start", epilog="Example: dltlab engine start")

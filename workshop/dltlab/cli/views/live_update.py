@@ -1,7 +1,7 @@
 """Each table's progress while an update runs."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from threading import Lock
@@ -34,15 +34,18 @@ class LiveUpdate:
         self._logs_steps = logs_steps and not terminal.err.is_terminal
         self._spinner = Spinner("dots", style="cyan")
         self._lock = Lock()
+        self._showing = ExitStack()
         self._live = Live(self, console=terminal.err, transient=True, redirect_stdout=False)
 
     def __enter__(self) -> Self:
         if terminal.err.is_terminal:
             self._live.start()
+        self._showing.callback(self._live.stop)
+        self._showing.enter_context(terminal.signs_of_life(self._under_way))
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._live.stop()
+        self._showing.close()
 
     def runner(self, lab: Lab, mounts: Mapping[str, Path] | None = None) -> Runner:
         return Runner(lab, mounts or {}, self.on_event, self.waiting)
@@ -50,7 +53,7 @@ class LiveUpdate:
     @contextmanager
     def paused(self) -> Iterator[None]:
         """For printing to standard output meanwhile."""
-        self._live.stop()
+        self._showing.close()
         yield
         self.__enter__()
 
@@ -77,6 +80,14 @@ class LiveUpdate:
             if dataset.started and event.status in (Status.COMPLETED, Status.FAILED):
                 name = self.result.short_names[event.dataset]
                 _log(f"{name}: {dataset.outcome or 'done'} ({_elapsed(dataset)})")
+
+    def _under_way(self) -> str:
+        with self._lock:
+            datasets = self.result.datasets
+            running = [n.name for n, each in datasets.items() if each.status == Status.RUNNING]
+        if self.waiting.message or not datasets:
+            return self.waiting.message or self._activity
+        return f"Writing {', '.join(running)}" if running and not self._is_continuous() else ""
 
     def _is_continuous(self) -> bool:
         return self.result.start is not None and self.result.start.continuous

@@ -1,0 +1,1 @@
+"""Installs dltlab. It runs before any package is there, so it uses the standard library alone."""

@@ -1,0 +1,70 @@
+"""How much of this machine the engine may use."""
+
+import os
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import psutil
+
+from dltlab.errors import DltlabError
+
+_MEGABYTES = {"m": 1, "g": 2**10, "t": 2**20}
+_LEAST_HEAP_MB, _MOST_HEAP_MB = 1536, 16 * 2**10
+# Below this for each task, sorts and Parquet's writers run out.
+_MB_FOR_EACH_CORE = 384
+
+
+@dataclass(frozen=True)
+class Size:
+    cores: int
+    heap_mb: int
+
+    @classmethod
+    def for_machine(cls, cores: int, memory_mb: int) -> Self:
+        """The heap is a limit, and grows only as needed. Python and a browser want the rest."""
+        heap = _chosen_heap() or min(max(memory_mb // 3, _LEAST_HEAP_MB), _MOST_HEAP_MB)
+        return cls(_chosen_cores() or max(min(cores, heap // _MB_FOR_EACH_CORE), 1), heap)
+
+    @classmethod
+    def here(cls) -> Self:
+        return cls.for_machine(_usable_cores(), _usable_memory() // 2**20)
+
+
+def _chosen_heap() -> int | None:
+    if not (text := os.environ.get("DLTLAB_ENGINE_MEMORY")):
+        return None
+    found = re.fullmatch(r"(\d+) ?([mgt])b?", text.strip().lower())
+    if found is None or (heap := int(found[1]) * _MEGABYTES[found[2]]) < 512:
+        message = f"DLTLAB_ENGINE_MEMORY is `{text}`."
+        raise DltlabError("INVALID_SETTINGS", message, "Give a size of 512m or more, such as 4g.")
+    return heap
+
+
+def _chosen_cores() -> int | None:
+    if not (text := os.environ.get("DLTLAB_ENGINE_CORES")):
+        return None
+    if not text.strip().isdecimal() or not int(text):
+        message = f"DLTLAB_ENGINE_CORES is `{text}`."
+        raise DltlabError("INVALID_SETTINGS", message, "Give a whole number, such as 4.")
+    return int(text)
+
+
+def _usable_cores() -> int:
+    cores = len(os.sched_getaffinity(0)) if psutil.LINUX else os.cpu_count() or 1
+    if limit := _container_limit("cpu.max"):
+        quota, period = limit
+        return min(cores, -(-quota // period))
+    return cores
+
+
+def _usable_memory() -> int:
+    return min([psutil.virtual_memory().total, *_container_limit("memory.max")])
+
+
+def _container_limit(name: str) -> list[int]:
+    with suppress(OSError, ValueError):  # no container, or the word `max`
+        return [int(word) for word in Path("/sys/fs/cgroup", name).read_text().split()]
+    return []
