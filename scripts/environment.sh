@@ -34,9 +34,10 @@ make_venv() {
     echo "$root" >"$venv/checkout"
 }
 
-# Usage: ensure_environment run|dev. Sets $is_new_environment when it had to make one.
+# Usage: ensure_environment run|dev [COMMAND]. Spark starts meanwhile if the command will need it.
+# Sets $is_new_environment when it had to make one.
 ensure_environment() {
-    local stamp="$venv/installed-$1" wanted extras=""
+    local stamp="$venv/installed-$1" wanted
     case "$(uname -s)" in
     MINGW* | MSYS* | CYGWIN*) fail "dltlab does not run on native Windows. Run 'wsl --install', then clone it inside WSL." ;;
     esac
@@ -47,7 +48,6 @@ ensure_environment() {
     fi
     wanted=$(cksum <"$root/pyproject.toml")
     [ "$(cat "$stamp" 2>/dev/null)" = "$wanted" ] && return
-    [ "$1" = dev ] && extras="[dev]"
-    PYTHONPATH="$root/workshop" "$venv/bin/python" -P -m dltlab.bootstrap.checkout "$root" "$extras" || exit
+    PYTHONPATH="$root/workshop" "$venv/bin/python" -P -m dltlab.bootstrap.checkout "$root" "$1" "${2:-}" || exit
     echo "$wanted" | tee "$venv/installed-run" >"$stamp"
 }

@@ -28,6 +28,10 @@ def test_a_bundle_holds_the_wheels_the_jars_and_the_data(project):
         wheels = {name.split("-")[0]: files[name] for name in files if name.endswith(".whl")}
         assert wheels.keys() == {"wheels/dltlab", "wheels/pyspark", "wheels/pip"}
         assert "dltlab/lessons/course.toml" in ZipFile(wheels["wheels/dltlab"]).namelist()
-        assert files.keys() > {"install.py", *(f"jars/{jar.path.name}" for jar in all_jars())}
+        assert files.keys() > {
+            "install.py",
+            "NOTICE",
+            *(f"jars/{jar.path.name}" for jar in all_jars()),
+        }
         assert files["baby-names.csv"].read() == rows.read_bytes()
     archive.unlink()  # pytest keeps its folders, and this is half a gigabyte

@@ -15,7 +15,7 @@ class Reply:
 
 
 class WebServer:
-    def __init__(self):
+    def __init__(self, tls=None):
         self.replies = {}
         self.requests = []
         owner = self
@@ -40,7 +40,9 @@ class WebServer:
                 pass
 
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-        self.address = f"http://127.0.0.1:{self._server.server_port}"
+        if tls:
+            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
+        self.address = f"{'https' if tls else 'http'}://127.0.0.1:{self._server.server_port}"
 
     def serve(self, path, *replies):
         """The last reply is repeated."""

@@ -1,4 +1,3 @@
-import os
 import shutil
 
 import pytest
@@ -16,12 +15,7 @@ def no_engine(request, monkeypatch, tmp_path):
     """The page starts the engine by itself. Unless a test wants one, it finds no Java."""
     monkeypatch.delenv("BROWSER", raising=False)
     if not request.node.get_closest_marker("jvm"):
-        java = tmp_path / ".java/bin/java"
-        java.parent.mkdir(parents=True)
-        java.write_text("#!/bin/sh\nexit 1\n")
-        java.chmod(0o755)
-        monkeypatch.setenv("JAVA_HOME", str(java.parents[1]))
-        monkeypatch.setenv("PATH", str(java.parent), prepend=os.pathsep)
+        monkeypatch.setenv("JAVA_HOME", str(tmp_path / ".no-java"))
         monkeypatch.setenv("DLTLAB_HOME", str(tmp_path / ".home"))
 
 

@@ -9,18 +9,28 @@ import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
-from dltlab.bootstrap.stages import Stage, StageError, megabytes_in, packages_in, run_stages
+from dltlab.bootstrap.stages import (
+    Stage,
+    StageError,
+    compile_in_background,
+    megabytes_in,
+    packages_in,
+    run_stages,
+)
 
 _SPARK = ("pyspark", "delta-spark")
 # pyspark has no wheel, and to compress its JARs again would take longer than all the rest.
 _BUILD_SETTINGS = "[bdist_wheel]\ncompression = stored\n"
 _FETCH_JARS = """
-from dltlab.engine import jars
+import sys
+from dltlab.engine import control, jars
 from dltlab.errors import DltlabError
 try:
     jars.fetch(jars.pinned_jars("delta"), print)
-except DltlabError:
-    pass  # lessons and hints need none, and the engine tries again and says why
+    if sys.argv[1] in ("demo", "ui", "lesson", "check", "run"):
+        control.Engine.warm().start_in_background()
+except DltlabError as error:
+    sys.exit(error.problem.message)
 """
 
 
@@ -31,7 +41,7 @@ class Installation:
     scratch: Path
     uv: str | None
 
-    def install(self, extras: str) -> None:
+    def install(self, extra: str, command: str) -> None:
         """Spark is by far the largest package, so the others do not wait for it."""
         self._forget_half_installed()
         project = tomllib.loads((self.root / "pyproject.toml").read_text())["project"]
@@ -49,25 +59,27 @@ class Installation:
             [
                 Stage(
                     "Spark",
-                    self._command("--no-deps", *spark),
+                    self._command("--no-deps", *spark, "--editable", str(self.root)),
                     lambda printed: _spark_so_far(printed, places),
                     building,
                 ),
                 Stage("Java and packages", self._command(*others), self._packages_so_far),
             ]
         )
-        rest = self._command("--editable", f"{self.root}{extras}")
+        rest = self._command(*spark, *others, *project["optional-dependencies"].get(extra, ()))
+        fetch = [sys.executable, "-I", "-u", "-c", _FETCH_JARS, command]
         run_stages(
             [
-                Stage("dltlab and Spark's client", rest, self._packages_so_far),
-                Stage("JARs", [sys.executable, "-c", _FETCH_JARS], _jars_so_far),
+                Stage("Spark's client", rest, self._packages_so_far),
+                # Lessons and hints need none, and the engine tries again.
+                Stage("JARs", fetch, _jars_so_far, is_needed=False),
             ]
         )
+        compile_in_background(sys.executable)
 
     def _command(self, *arguments: str) -> list[str]:
         if self.uv:
             return [self.uv, "pip", "install", "--python", sys.executable, *arguments]
-        # Python compiles the few modules that are used when they are first imported.
         quick = ("--no-compile", "--disable-pip-version-check")
         return [sys.executable, "-I", "-m", "pip", "install", *quick, *arguments]
 
@@ -100,7 +112,7 @@ def _jars_so_far(printed: list[str]) -> str:
     return printed[-1].removeprefix("Fetching JAR ").partition(",")[0] if printed else "starting"
 
 
-def main(root: Path, extras: str) -> None:
+def main(root: Path, extra: str, command: str) -> None:
     environment, uv = Path(sys.prefix), shutil.which("uv")
     os.environ.setdefault("UV_SYSTEM_CERTS", "1")
     print(f"Installing dltlab into {environment}: about 750 MB, once.", file=sys.stderr)
@@ -110,19 +122,19 @@ def main(root: Path, extras: str) -> None:
     with tempfile.TemporaryDirectory(dir=environment / "scratch") as scratch:
         if uv:
             try:
-                return Installation(root, environment, Path(scratch), uv).install(extras)
+                return Installation(root, environment, Path(scratch), uv).install(extra, command)
             except StageError as error:  # uv does not read pip's settings, such as a mirror
                 print(f"{error}\nTrying again with pip.", file=sys.stderr)
         if not any(package.name.startswith("pip-") for package in packages_in(environment)):
             ensure = [sys.executable, "-I", "-m", "ensurepip"]
             run_stages([Stage("pip", ensure, lambda _: "1 package")])
-        return Installation(root, environment, Path(scratch), None).install(extras)
+        return Installation(root, environment, Path(scratch), None).install(extra, command)
 
 
 if __name__ == "__main__":
     again = "Run the same command again, and it goes on from here."
     try:
-        main(Path(sys.argv[1]), sys.argv[2])
+        main(Path(sys.argv[1]), *sys.argv[2:])
     except StageError as error:
         print(f"{error} Mend the cause above. {again}", file=sys.stderr)
         sys.exit(2)

@@ -7,7 +7,13 @@ import sys
 import venv
 from pathlib import Path
 
-from dltlab.bootstrap.stages import Stage, StageError, packages_in, run_stages
+from dltlab.bootstrap.stages import (
+    Stage,
+    StageError,
+    compile_in_background,
+    packages_in,
+    run_stages,
+)
 
 
 def install(bundle: Path) -> None:
@@ -36,6 +42,7 @@ def install(bundle: Path) -> None:
     (home / "jars").mkdir(parents=True, exist_ok=True)
     for file in [*bundle.glob("jars/*.jar"), *bundle.glob("baby-names.csv")]:
         shutil.copyfile(file, home / file.relative_to(bundle))
+    compile_in_background(python)
     print("Done. Leave this folder where it is. In each new terminal, first run:\n")
     print(f"    source {shlex.quote(str(environment / 'bin' / 'activate'))}\n")
     print("Then begin with: dltlab lesson 1")

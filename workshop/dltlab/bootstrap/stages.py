@@ -22,6 +22,7 @@ class Stage:
     # Says how far it is, given what the command has printed.
     measure: Callable[[list[str]], str]
     environment: Mapping[str, str] = field(default_factory=dict)
+    is_needed: bool = True
 
 
 class StageError(Exception):
@@ -74,10 +75,12 @@ def run_stages(stages: Sequence[Stage]) -> None:
             running[0].reader.join(0.25)
             for ended in [each for each in running if not each.reader.is_alive()]:
                 running.remove(ended)
-                if ended.process.returncode:
+                if not ended.process.returncode:
+                    _show(f"{ended.stage.name}: done ({time.monotonic() - began:.0f} s)")
+                elif ended.stage.is_needed:
                     failures.append(StageError(ended.stage, ended.printed))
                 else:
-                    _show(f"{ended.stage.name}: done ({time.monotonic() - began:.0f} s)")
+                    _show(" ".join([f"{ended.stage.name}: left for later.", *ended.printed[-1:]]))
     if failures:
         _show("")
         raise failures[0]
@@ -85,9 +88,20 @@ def run_stages(stages: Sequence[Stage]) -> None:
 
 def _show(line: str, *, stays: bool = True) -> None:
     if sys.stderr.isatty():
-        line = "\r\x1b[K" + line[: shutil.get_terminal_size().columns - 1]
+        line = "\r\x1b[K" + (line if stays else line[: shutil.get_terminal_size().columns - 1])
     end = "\n" if stays or not sys.stderr.isatty() else ""
     print(line, end=end, file=sys.stderr, flush=True)
+
+
+def compile_in_background(python: str) -> None:
+    """What pip would make the user wait for. Meanwhile, Python compiles what it imports."""
+    packages = Path(python).parents[1] / "lib"
+    subprocess.Popen(
+        ["nice", "-n", "19", python, "-I", "-m", "compileall", "-qq", str(packages)],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+    )
 
 
 def megabytes_in(*folders: Path) -> int:
