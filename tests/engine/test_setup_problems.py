@@ -7,6 +7,7 @@ import pytest
 
 from dltlab.__main__ import main
 from dltlab.engine.installation import require_user_name, spark_home
+from dltlab.engine.java import Java, find_java
 from dltlab.errors import DltlabError
 
 
