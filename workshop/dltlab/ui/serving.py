@@ -100,6 +100,7 @@ def _listening(desk: Desk, place: Place) -> Iterator[socket.socket]:
     with ExitStack() as stack:
         listener = stack.enter_context(socket.socket(socket.AF_UNIX if place.socket else -1))
         if place.socket:
+            _remove_if_abandoned(place.socket)
             listener.bind(str(place.socket))
             stack.callback(place.socket.unlink, missing_ok=True)
             place.socket.chmod(0o600)  # before anybody can connect
@@ -107,6 +108,13 @@ def _listening(desk: Desk, place: Place) -> Iterator[socket.socket]:
             _bind(listener, desk, place.port)
         listener.listen()
         yield listener
+
+
+def _remove_if_abandoned(file: Path) -> None:
+    """A server that was killed has left its socket behind."""
+    with socket.socket(socket.AF_UNIX) as probe:
+        if file.is_socket() and probe.connect_ex(str(file)) == errno.ECONNREFUSED:
+            file.unlink()
 
 
 def _bind(listener: socket.socket, desk: Desk, chosen: int | None) -> None:

@@ -47,10 +47,11 @@ class Routes:
         self._downloads = Allowance(limits.downloads_of_an_address)
         self._uploading: set[str] = set()
 
-    def application(self) -> Starlette:
+    def application(self, page_prefix: str = "/") -> Starlette:
+        """A proxy that passes on only `page_prefix` lets nobody join or hand in."""
         routes = [
-            Route("/", self._page),
-            Route("/board", self._board),
+            Route(page_prefix, self._page),
+            Route(f"{page_prefix}board", self._board),
             Route(BUNDLE, self._download),
             Route(protocol.JOIN, self._join, methods=["POST"]),
             Route(protocol.HAND_IN, self._hand_in, methods=["POST"]),

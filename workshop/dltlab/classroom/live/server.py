@@ -8,6 +8,7 @@ import socket
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import psutil
 import uvicorn
@@ -29,9 +30,21 @@ _HEADERS = [
 ]
 
 
+class Hosting(NamedTuple):
+    """In a hosted room, the page is behind the room's proxy, and learners join by signing in."""
+
+    page_prefix: str
+    room_address: str
+
+
 class ClassServer:
     def __init__(
-        self, register: Register, listener: socket.socket, bundle: Path | None, limits: Limits
+        self,
+        register: Register,
+        listener: socket.socket,
+        bundle: Path | None,
+        limits: Limits,
+        hosting: Hosting | None = None,
     ) -> None:
         self.code, self.token, self._listener = register.code, register.token, listener
         host, port = listener.getsockname()[:2]
@@ -48,10 +61,11 @@ class ClassServer:
         self.bundle_address = self.address + BUNDLE if bundle else None
         typed = f"'{self.address}'" if "[" in self.address else self.address
         self.join_arguments = f'class join {typed} --code {self.code} --name "Your Name"'
-        routes = Routes(register, f"dltlab {self.join_arguments}", bundle, limits)
+        prefix, invitation = hosting or ("/", f"dltlab {self.join_arguments}")
+        routes = Routes(register, invitation, bundle, limits)
         self._server = uvicorn.Server(
             uvicorn.Config(
-                routes.application(),
+                routes.application(prefix),
                 http=_guarded(limits),
                 ws="none",
                 lifespan="off",

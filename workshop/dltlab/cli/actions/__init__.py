@@ -12,6 +12,7 @@ if TYPE_CHECKING:
         demo,
         doctor,
         engine,
+        hosted,
         hub,
         inspection,
         lessons,

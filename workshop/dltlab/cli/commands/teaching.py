@@ -8,7 +8,13 @@ from dltlab.cli.commands.options import File, Json, Practice, Url, Yes, group
 
 app = Typer()
 class_app = group(app, "class", "Follow a class live, and read its hand-ins.", "report inbox")
+room_app = group(
+    app, "room", "Host a class on one Linux server, for learners with a browser.", "up --seats 30"
+)
 course_app = group(app, "course", "Write a course of your own.", "new mine")
+
+RoomFolder = Annotated[Path, Option(metavar="DIR", help="Where the room keeps everything.")]
+_USUAL_ROOM = Path("/srv/dltlab-room")
 
 
 @app.command(epilog="Example: dltlab bundle --platform linux-x86_64 --python 3.12")
@@ -73,6 +79,76 @@ def join_class(
 def leave_class() -> None:
     """Stop handing in."""
     actions.classes.leave()
+
+
+@room_app.command("up", epilog="Example: dltlab room up --seats 30 --practice")
+def room_up(
+    seats: Annotated[
+        int | None, Option(metavar="N", min=1, max=200, help="How many in all.")
+    ] = None,
+    folder: RoomFolder = _USUAL_ROOM,
+    names: Annotated[
+        str | None, Option(metavar="WORD", help="By default seat, for seat01 and so on.")
+    ] = None,
+    host: Annotated[
+        str | None, Option(metavar="H", help="Beyond 127.0.0.1, it needs --cert or --proxy.")
+    ] = None,
+    port: Annotated[
+        int | None, Option(metavar="N", min=1, max=65535, help="By default, 8000.")
+    ] = None,
+    cert: Annotated[Path | None, Option(metavar="FILE", help="A TLS certificate, in PEM.")] = None,
+    key: Annotated[Path | None, Option(metavar="FILE", help="Its private key.")] = None,
+    proxy: Annotated[
+        str | None, Option(metavar="ADDRESS", help="The https address of your proxy in front.")
+    ] = None,
+    url: Url = None,
+    file: File = None,
+    practice: Practice = False,
+    environment: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="Use this Python environment, and install none."),
+    ] = None,
+    shared: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="Use the JARs and data that are prepared in this folder."),
+    ] = None,
+    overbook: Annotated[
+        bool, Option("--overbook", help="Go on with too little memory for all seats at once.")
+    ] = False,
+    json: Json = False,
+) -> None:
+    """As root: set the room up, start it, and print the logins. It remembers its flags."""
+    actions.hosted.up(
+        folder,
+        actions.hosted.Wishes(
+            seats=seats,
+            names=names,
+            host=host,
+            port=port,
+            cert=cert,
+            key=key,
+            proxy=proxy,
+            environment=environment,
+            shared=shared,
+            overbook=overbook,
+        ),
+        url,
+        file,
+        practice,
+    )
+
+
+@room_app.command("down", epilog="Example: dltlab room down --archive last-class.tar.gz")
+def room_down(
+    folder: RoomFolder = _USUAL_ROOM,
+    archive: Annotated[
+        Path | None, Option(metavar="FILE", help="By default, a dated name in this folder.")
+    ] = None,
+    yes: Yes = False,
+    json: Json = False,
+) -> None:
+    """As root: stop the room, archive all work, and remove its users and files."""
+    actions.hosted.down(folder, archive, yes)
 
 
 @course_app.command("new", epilog="Example: dltlab course new my-course")
