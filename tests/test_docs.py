@@ -26,6 +26,8 @@ STAND_INS = {
     "scripts/test": "test_tiers.py::test_the_script_passes_its_arguments_on",
     "scripts/benchmark": "test_benchmarks.py::test_a_round_of_one_suite",
     "dltlab bundle": "classroom/test_offline_bundle.py::test_a_bundle_holds_the_wheels_the_jars_and_the_data",
+    "sudo dltlab room up": "classroom/hosted/test_room.py::test_a_seat_signs_in_and_lands_in_lesson_1",
+    "sudo dltlab room down": "classroom/hosted/test_room.py::test_down_archives_all_work_and_removes_only_the_room",
 }
 ONLY_PARSED = tuple(STAND_INS)
 
@@ -64,7 +66,7 @@ def test_commands_run(tidied, server, page):
 
 def parses(line):
     """Whether the command's own parser accepts it. Nothing is carried out."""
-    program, *arguments = shlex.split(line)
+    program, *arguments = shlex.split(line.removeprefix("sudo "))
     if program.startswith("scripts/") and not os.access(ROOT / program, os.X_OK):
         return False
     if program == "scripts/test":

@@ -35,7 +35,7 @@ class Account:
 
     def start(self, command: Sequence[str], **options: Any) -> subprocess.Popen[bytes]:
         """In a session of its own, so that it cannot type into root's terminal."""
-        usual = {"env": PLAIN_ENVIRONMENT, "stdin": subprocess.DEVNULL, "cwd": "/"}
+        usual: dict[str, Any] = {"env": PLAIN_ENVIRONMENT, "stdin": subprocess.DEVNULL, "cwd": "/"}
         return subprocess.Popen(
             command,
             user=self.uid,

@@ -36,7 +36,7 @@ def is_running(room: Room) -> bool:
     with suppress(OSError):
         for port in (room.ports.hub, room.ports.proxy_api, room.ports.live_class):
             socket.create_connection((LOOPBACK, port), 5).close()
-        return any(_is_roots_part(room, process) for process in psutil.process_iter())
+        return any(is_roots_part(room, process) for process in psutil.process_iter())
     return False
 
 
@@ -79,12 +79,12 @@ def start(room: Room, report: Report) -> None:
 
 def stop(room: Room) -> None:
     """At once, since a kill harms no lab. The hub goes first, or it would start others again."""
-    kill_all(lambda process: _is_roots_part(room, process), "of the hub")
+    kill_all(lambda process: is_roots_part(room, process), "of the hub")
     for account in accounts_of(room):
         account.end_processes()
 
 
-def _is_roots_part(room: Room, process: psutil.Process) -> bool:
+def is_roots_part(room: Room, process: psutil.Process) -> bool:
     try:
         return process.uids().real == 0 and process.environ().get(_MARK) == room.id
     except psutil.Error:
