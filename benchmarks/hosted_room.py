@@ -175,7 +175,7 @@ class Learner:
         began = time.monotonic()
         self.edit_gold(number)
         self.finish("check")
-        assert "Lesson 4 passed" in self.topics["check"], self.topics["check"]
+        assert 'data-verdict="Passed."' in self.topics["check"], self.topics["check"]
         return time.monotonic() - began
 
     def _job(self) -> dict[str, Any]:

@@ -6,6 +6,7 @@ import os
 import pwd
 import stat
 import tarfile
+import time
 import zipfile
 from pathlib import Path
 
@@ -80,13 +81,13 @@ def test_a_seat_signs_in_and_lands_in_lesson_1(host, sign_in):
 def test_a_check_reaches_the_class_and_the_download_is_the_shared_one(host, learners):
     room = host.scratch.record
     with learners[1].following():
-        learners[1].reach_gold()
-        learners[1].edit_gold(7)
-        with contextlib.suppress(AssertionError):  # it finds no Java
-            learners[1].finish("check")
-        learners[1].finish("lesson", number=1)
+        learners[1].finish("solve")
         learners[1].finish("check")
         assert "Lesson 1 passed" in learners[1].topics["check"]
+        learners[1].reach_gold()
+        learners[1].edit_gold(7)
+        learners[1].finish("lesson", number=1)  # whose check needs no engine
+        learners[1].finish("check")
 
     def has_arrived():
         [file] = room.inbox.glob(f"{room.seats[1]}*.zip")
@@ -94,6 +95,14 @@ def test_a_check_reaches_the_class_and_the_download_is_the_shared_one(host, lear
             return any(b"Count > -7" in hand_in.read(name) for name in hand_in.namelist())
 
     wait_until(has_arrived, 30)
+
+
+def test_an_open_page_does_not_keep_an_engine_awake(host, learners):
+    with learners[0].following():
+        leases = host.scratch.seat(1).home / ".cache/dltlab/engine/leases"
+        last_used = leases.stat().st_mtime_ns  # by which the supervisor tells that it is idle
+        time.sleep(1.5)
+        assert leases.stat().st_mtime_ns == last_used
 
 
 def test_a_seat_is_shut_out_of_anothers_page(host, learners):

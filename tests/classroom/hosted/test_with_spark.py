@@ -15,24 +15,28 @@ NUMBERS = (1, 2, 3)
 
 # Run as one seat. It is told its neighbour's ports, which `ss` would show it, and finds its own.
 KNOCK = """
-import json, os, sys, uuid
+import json, os, sys
 from dataclasses import replace
 from pathlib import Path
 
+import grpc
 from confluent_kafka import KafkaException, Producer
 
 from dltlab.catalog.lab import Lab
 from dltlab.engine.control import Engine
-from dltlab.engine.spark import release_session
-from dltlab.errors import DltlabError
+from dltlab.engine.spark import CHANNEL_OPTIONS, authorization
 from dltlab.hub.client import Hub, _client_settings
 
 
-def spark(address):
-    try:
-        release_session(address, str(uuid.uuid4()))
-    except DltlabError as error:
-        return "refused" if "UNAUTHENTICATED" in str(error) else "answered"
+def spark(address, *headers):
+    # An empty request: whoever is let in is told what is wrong with it.
+    with grpc.insecure_channel(address.endpoint, CHANNEL_OPTIONS) as channel:
+        try:
+            call = channel.unary_unary("/spark.connect.SparkConnectService/Config")
+            call(b"", metadata=headers, timeout=120)
+        except grpc.RpcError as error:
+            known = {"UNAUTHENTICATED": "refused", "UNAVAILABLE": "down", "DEADLINE_EXCEEDED": "silent"}
+            return known.get(error.code().name, "answered")
     return "answered"
 
 
@@ -54,9 +58,9 @@ engine = Engine.warm().status().address
 broker = Hub(Lab(Path(os.environ["DLTLAB_LAB"]))).broker.status().address
 other_engine, other_broker = (replace(a, port=int(p)) for a, p in zip((engine, broker), sys.argv[1:]))
 print(json.dumps({
-    "own engine": spark(engine),
-    "other engine, own token": spark(other_engine),
-    "other engine, no token": spark(replace(other_engine, token="")),
+    "own engine": spark(engine, authorization(engine)),
+    "other engine, own token": spark(other_engine, authorization(engine)),
+    "other engine, no token": spark(other_engine),
     "own broker": kafka(_client_settings(broker)),
     "other broker, own password": kafka(_client_settings(other_broker)),
     "other broker, no password": kafka({"bootstrap.servers": other_broker.endpoint, "log_level": 0}),
@@ -114,12 +118,12 @@ def test_three_seats_do_lessons_while_the_class_page_follows(host, screens, chro
     with screens[0].job(), screens[1].job(), screens[2].job():
         for screen in screens:
             screen.button("Check", "#top").click()
-            screen.until(lambda s=screen: skip_questions(s) or s["#stop"].is_visible())
+            screen.until(lambda s=screen: skip_questions(s) or s._job()["kind"] == "check")
     verdicts = [screen["#panel-check"].text_content() for screen in screens]
     assert ["Lesson 2 passed" in each for each in verdicts] == [True, True, False], verdicts
     for name, standing in zip(names, (".passed", ".passed", ":not(.passed)"), strict=True):
         shows("Bronze", name, standing)
-    expect(board.locator("#mistakes")).to_contain_text(names[2])
+    expect(board.locator("#mistakes")).to_contain_text("Lesson 2")
 
     screens[2].edit("bronze.py", right)
     screens[2].press("Check")

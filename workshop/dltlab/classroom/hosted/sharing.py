@@ -2,10 +2,10 @@
 
 import os
 import shutil
-import subprocess
 from pathlib import Path
 
 from dltlab.atomic import replace_file
+from dltlab.classroom.hosted import hub_process
 from dltlab.classroom.hosted.accounts import NOBODY
 from dltlab.classroom.hosted.record import Room
 from dltlab.classroom.hosted.stages import Report, run_stage
@@ -30,13 +30,13 @@ def prepare(room: Room, report: Report) -> None:
         if jar.path.is_file():
             replace_file(room.shared / "jars" / jar.path.name, jar.path.read_bytes())
     environment = {k: v for k, v in os.environ.items() if k not in ("DLTLAB_SHARED", "JAVA_HOME")}
-    environment |= room.plan.variables | {"DLTLAB_HOME": str(room.shared)}
+    environment |= room.plan.variables | hub_process.marked(room)
+    environment["DLTLAB_HOME"] = str(room.shared)
     command = room.python("dltlab", "doctor", "--prepare", "--practice")
     try:
         run_stage(room, "Fetching the JARs and trying Spark", command, environment, report)
     finally:
-        stop = room.python("dltlab", "engine", "stop")
-        subprocess.run(stop, env=environment, cwd=room.private, capture_output=True)
+        hub_process.stop(room)  # the engine bears the room's mark too
     for path in room.shared.iterdir():
         if path.is_dir() and path.name != "jars":
             shutil.rmtree(path)
