@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from contextlib import suppress
 from importlib import util
 from pathlib import Path
 from zipfile import ZipFile
@@ -48,24 +49,29 @@ def python_for_seats() -> Path:
 
 
 def install(room: Room, report: Report) -> None:
-    python = room.environment / "bin/python"
-    if not python.exists():
-        command = [str(python_for_seats()), "-m", "venv", "--clear", "--without-pip"]
-        title = "Making the seats' Python environment"
-        run_stage(room, title, [*command, str(room.environment)], PLAIN_ENVIRONMENT, report)
+    """Anew, since an installer takes half a package for a whole one. Its cache has the rest."""
+    command = [str(python_for_seats()), "-m", "venv", "--clear", "--without-pip"]
+    title = "Making the seats' Python environment"
+    run_stage(room, title, [*command, str(room.environment)], PLAIN_ENVIRONMENT, report)
     folder = room.private / "wheels"
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
     report("Packing dltlab and Spark")
-    ours, spark = wheels.pack_dltlab(folder), wheels.pack_pyspark(folder)
+    wanted = [f"{wheels.pack_dltlab(folder)}[room]", str(wheels.pack_pyspark(folder))]
     # The instructor's settings may name a mirror or a proxy.
-    installer, environment = _installer(python), dict(os.environ)
-    # First alone, since a changed dltlab may have the version that is installed already.
-    again = [*installer, "--force-reinstall", "--no-deps", str(ours)]
-    run_stage(room, "Installing dltlab", again, environment, report)
-    everything = [*installer, f"{ours}[room]", str(spark)]
-    run_stage(room, "Installing Spark and JupyterHub", everything, environment, report)
-    shutil.rmtree(folder)
+    environment = {"UV_SYSTEM_CERTS": "1"} | os.environ | {"PIP_PROGRESS_BAR": "off"}
+    *preferred, last = _installers(room.environment / "bin/python")
+    for installer in preferred:
+        with suppress(DltlabError):  # uv does not read pip's settings
+            return _install_with(room, [*installer, *wanted], environment, report)
+    _install_with(room, [*last, *wanted], environment, report)
+
+
+def _install_with(
+    room: Room, command: list[str], environment: dict[str, str], report: Report
+) -> None:
+    run_stage(room, "Installing packages", command, environment, report)
+    shutil.rmtree(room.private / "wheels")
 
 
 def require_usable(environment: Path) -> None:
@@ -99,23 +105,20 @@ def ensure_proxy(room: Room, report: Report) -> None:
         )
 
 
-def _installer(python: Path) -> list[str]:
+def _installers(python: Path) -> list[list[str]]:
     """Compiled now, since seats cannot write there. Copied, since uv's cache may be private."""
+    found = []
     if uv := shutil.which("uv"):
-        return [
-            uv,
-            "pip",
-            "install",
-            f"--python={python}",
-            "--link-mode=copy",
-            "--compile-bytecode",
-        ]
+        flags = [f"--python={python}", "--link-mode=copy", "--compile-bytecode"]
+        found.append([uv, "pip", "install", *flags])
     if util.find_spec("pip"):
-        return [sys.executable, "-m", "pip", f"--python={python}", "install"]
-    if subprocess.run([python, "-m", "ensurepip"], capture_output=True).returncode == 0:
-        return [str(python), "-m", "pip", "install"]
-    message = "There is neither pip nor uv with which to install the seats' packages."
-    raise DltlabError("ROOM_TOOL_MISSING", message, "Install your system's python3-venv.")
+        found.append([sys.executable, "-m", "pip", f"--python={python}", "install"])
+    elif subprocess.run([python, "-m", "ensurepip"], capture_output=True).returncode == 0:
+        found.append([str(python), "-m", "pip", "install"])
+    if not found:
+        message = "There is neither pip nor uv with which to install the seats' packages."
+        raise DltlabError("ROOM_TOOL_MISSING", message, "Install your system's python3-venv.")
+    return found
 
 
 def _failure_for_a_seat(python: Path, code: str) -> str | None:

@@ -139,6 +139,8 @@ def _install(room: Room, report: Report) -> None:
     plan = room.plan
     installation.ensure_proxy(room, report)
     if not plan.own_environment and room.installed_release != plan.release:
+        room.installed_release = room.prepared_for = ""
+        room.save()
         installation.install(room, report)
         installation.require_usable(room.environment)
         room.installed_release = plan.release

@@ -34,7 +34,7 @@ def prepare(room: Room, report: Report) -> None:
     environment["DLTLAB_HOME"] = str(room.shared)
     command = room.python("dltlab", "doctor", "--prepare", "--practice")
     try:
-        run_stage(room, "Fetching the JARs and trying Spark", command, environment, report)
+        run_stage(room, "Preparing Spark", command, environment, report)
     finally:
         hub_process.stop(room)  # the engine bears the room's mark too
     for path in room.shared.iterdir():

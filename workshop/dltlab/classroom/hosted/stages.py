@@ -35,7 +35,9 @@ def run_stage(
                 with suppress(subprocess.TimeoutExpired):
                     process.wait(_TICK_SECONDS)
                     break
-                report(f"{title}, {time.monotonic() - began:.0f} s: {last_lines(log, 1)[:70]}")
+                report(
+                    f"{title}, {time.monotonic() - began:.0f} s: {last_lines(log, 1).strip()[:36]}"
+                )
         finally:
             process.kill()
     if process.returncode:
