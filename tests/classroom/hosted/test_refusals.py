@@ -100,6 +100,8 @@ def test_mistakes_are_named_before_anything_is_made(host):
         ]:
             ran = host.cli("up", *flags, *arguments, env=env)
             assert (ran.status, code in ran.err, scratch.folder.exists()) == (2, True, False), ran
+    (scratch.top / "env/lib").chmod(0o777)
+    assert "they could change" in host.cli("up", *host.flags, "--seats=1").text
     scratch.folder.mkdir()
     (scratch.folder / "notes.txt").touch()
     assert "ROOM_FOLDER_UNUSABLE" in host.cli("up", *host.flags, "--seats=1").err

@@ -172,6 +172,20 @@ def test_up_again_disturbs_nobody(host, learners):
     assert "only be added" in host.cli("up", "--seats=1").text
 
 
+def test_a_seat_that_is_stopped_leaves_no_process_and_can_come_back(host, learners):
+    """By the request that the hub's own page makes, as does the culler of idle seats."""
+    learner, seat = learners[0], host.scratch.seat(1)
+    with seat.start(["sleep", "90"]):  # detached, as an engine is
+        learner.session.get(f"{learner.address}/hub/home")
+        headers = {"X-XSRFToken": learner.session.cookies.get("_xsrf", path="/hub/")}
+        server = f"{learner.address}/hub/api/users/{learner.name}/server"
+        assert learner.session.delete(server, headers=headers).ok
+        wait_until(lambda: not processes_of(seat), 60)
+    again = Learner(host.scratch.record, learner.name)
+    again.enter()
+    assert again.ask("drafts") == []
+
+
 def test_up_after_a_reboot_keeps_logins_and_work_and_can_add_seats(host, learners):
     hub_process.stop(host.scratch.record)
     host.scratch.python(host.scratch.seat(1), "-c", "open('lab/dltlab.toml', 'w')")

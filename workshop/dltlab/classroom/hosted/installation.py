@@ -6,7 +6,6 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from contextlib import suppress
 from importlib import util
 from pathlib import Path
 from zipfile import ZipFile
@@ -60,26 +59,29 @@ def install(room: Room, report: Report) -> None:
     wanted = [f"{wheels.pack_dltlab(folder)}[room]", str(wheels.pack_pyspark(folder))]
     # The instructor's settings may name a mirror or a proxy.
     environment = {"UV_SYSTEM_CERTS": "1"} | os.environ | {"PIP_PROGRESS_BAR": "off"}
-    *preferred, last = _installers(room.environment / "bin/python")
-    for installer in preferred:
-        with suppress(DltlabError):  # uv does not read pip's settings
-            return _install_with(room, [*installer, *wanted], environment, report)
-    _install_with(room, [*last, *wanted], environment, report)
-
-
-def _install_with(
-    room: Room, command: list[str], environment: dict[str, str], report: Report
-) -> None:
-    run_stage(room, "Installing packages", command, environment, report)
-    shutil.rmtree(room.private / "wheels")
+    installers = _installers(room.environment / "bin/python")
+    for installer in installers:
+        try:
+            run_stage(room, "Installing packages", [*installer, *wanted], environment, report)
+            break
+        except DltlabError:
+            if installer is installers[-1]:  # uv does not read pip's settings, so pip gets its turn
+                raise
+    shutil.rmtree(folder)
 
 
 def require_usable(environment: Path) -> None:
-    if cause := _failure_for_a_seat(environment / "bin/python", _HAS_ALL):
+    """The hub runs from it as root, so it must not be writable either."""
+    harmless = ["!", "-type", "l", "!", "-name", ".lock"]  # uv leaves its lock open to all
+    search = ["find", f"{environment}/", "-writable", *harmless, "-print", "-quit"]
+    cause = _failure_for_a_seat(environment / "bin/python", _HAS_ALL)
+    if not cause and (writable := NOBODY.run(search).stdout.strip()):
+        cause = f"they could change {writable}."
+    if cause:
         raise DltlabError(
             "ROOM_ENVIRONMENT_UNUSABLE",
             f"Seats cannot use the Python environment {environment}: {cause}",
-            "Every user has to be able to run it, and it needs dltlab with its extra `room`.",
+            "It needs dltlab with its extra `room`. Every user may run it, and none change it.",
         )
 
 
