@@ -6,19 +6,34 @@ from pathlib import Path
 
 from maintenance.scratch_home import scratch_home
 
-from benchmarks import growth, streaming, tutorial, unit_tests, violations
+from benchmarks import (
+    capture,
+    files,
+    growth,
+    large,
+    saves,
+    streaming,
+    tutorial,
+    unit_tests,
+    violations,
+)
 from benchmarks.bench import Bench
 from dltlab.engine.java import find_java
 
 SUITES = {
     "cold": tutorial.against_the_cold_script,
+    "saves": saves.save_to_verdict,
+    "lessons": saves.every_lesson,
     "rivals": tutorial.other_ways_to_run_it,
     "commands": tutorial.light_commands,
     "rows": growth.against_writes_by_hand,
     "violations": violations.cost_of_keeping_rows,
     "tables": growth.many_tables,
     "memory": growth.memory,
-    "capture": growth.change_capture,
+    "capture": capture.change_capture,
+    "files": files.reading_files,
+    "large": large.large_data,
+    "continuous": streaming.continuous,
     "events": streaming.events,
     "tests": unit_tests.against_fresh_labs,
 }

@@ -12,9 +12,10 @@ from pathlib import Path
 from typing import Any
 
 import psutil
+from maintenance.scratch_home import own_processes
 
+from dltlab.course.download import for_practice
 from dltlab.engine.control import Engine
-from dltlab.engine.home import home
 from dltlab.engine.installation import clean_environment
 
 BASELINES = Path(__file__).with_name("baselines")
@@ -29,6 +30,8 @@ class Bench:
         self.last_output = ""
         self.dltlab("download", *(["--file", file.resolve()] if file else ["--practice"]))
         self.dltlab("solution", "4", "--apply")
+        self.served = folder / "served.csv"
+        self.served.write_bytes(file.read_bytes() if file else for_practice().served)
         self.rows_csv = folder / "lab/Volumes/dbx_dlt_102/baby_names/my_files/rows.csv"
 
     @contextmanager
@@ -53,19 +56,24 @@ class Bench:
     def baseline(self, name: str, *arguments: object) -> list[str]:
         return [sys.executable, str(BASELINES / f"{name}.py"), *map(str, arguments)]
 
-    def output(self, command: list[str]) -> str:
+    def start(self, command: list[str], **streams: Any) -> subprocess.Popen[str]:
         environment = clean_environment() | {
             "PYTHONDONTWRITEBYTECODE": "",  # an installed package is compiled
             "SPARK_LOCAL_IP": "127.0.0.1",
             "PYSPARK_PYTHON": sys.executable,
             "PYSPARK_DRIVER_PYTHON": sys.executable,
         }
-        ran = subprocess.run(
-            command, cwd=self.folder, env=environment, capture_output=True, text=True
+        quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
+        return subprocess.Popen(
+            command, cwd=self.folder, env=environment, text=True, **quiet | streams
         )
-        if ran.returncode:
-            raise SystemExit(f"{command} failed:\n{ran.stdout[-2000:]}\n{ran.stderr[-2000:]}")
-        return ran.stdout
+
+    def output(self, command: list[str]) -> str:
+        process = self.start(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+        out, err = process.communicate()
+        if process.returncode:
+            raise SystemExit(f"{command} failed:\n{out[-2000:]}\n{err[-2000:]}")
+        return out
 
     def timed(self, command: list[str]) -> float:
         started = time.perf_counter()
@@ -106,10 +114,8 @@ class Bench:
 
 def _memory_in_use() -> int:
     total = 0
-    for process in psutil.process_iter():
+    for process in own_processes():
         with suppress(psutil.Error):
-            is_ours = process.environ().get("DLTLAB_HOME") == str(home())
-            if is_ours and process != psutil.Process():
-                usage = process.memory_full_info()
-                total += getattr(usage, "pss", usage.rss)
+            usage = process.memory_full_info()
+            total += getattr(usage, "pss", usage.rss)
     return total

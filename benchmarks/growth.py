@@ -2,9 +2,6 @@
 
 import time
 
-import pyarrow
-import pyarrow.parquet
-
 from benchmarks.bench import Bench
 from dltlab.engine.control import Engine
 
@@ -28,19 +25,25 @@ def against_writes_by_hand(bench: Bench) -> None:
 
 def many_tables(bench: Bench) -> None:
     source = bench.folder / "many.py"
-    source.write_text(
-        "import dlt\n"
-        "dlt.table(lambda: spark.range(1000), name='t0')\n"
-        "for n in range(1, int(spark.conf.get('tables'))):\n"
-        "    dlt.table(lambda n=n: dlt.read(f't{n // 2}').where(f'id <> {n}'), name=f't{n}')\n"
+
+    def run(tables: int, schema: str | None = None) -> float:
+        source.write_text(
+            "import dlt\n"
+            "dlt.table(lambda: spark.range(1000), name='t0')\n"
+            f"for n in range(1, {tables - 1}):\n"
+            "    dlt.table(lambda n=n: dlt.read(f't{n // 2}').where(f'id <> {n}'), name=f't{n}')\n"
+            f"dlt.table(lambda: dlt.read('t4').where('id <> {time.time_ns()}'), name='edited')\n"
+        )
+        return bench.dltlab("run", source, "--schema", schema or f"s{time.monotonic_ns()}")
+
+    run(100, "kept")
+    bench.compare(
+        {
+            "100 tables": lambda: run(100),
+            "The same, with one changed": lambda: run(100, "kept"),
+            "10 tables": lambda: run(10),
+        }
     )
-
-    def run(tables: int) -> float:
-        flags = ("--schema", f"s{time.monotonic_ns()}", "--conf", f"tables={tables}")
-        return bench.dltlab("run", source, *flags)
-
-    run(10)
-    bench.compare({"10 tables": lambda: run(10), "100 tables": lambda: run(100)})
 
 
 def memory(bench: Bench) -> None:
@@ -54,35 +57,3 @@ def memory(bench: Bench) -> None:
         print(
             f"  Update {update:>3}: {peak} MB of memory, {stored // 1024} KB of tables", flush=True
         )
-
-
-def change_capture(bench: Bench) -> None:
-    """An update that changes ten keys, on top of a short history and a long one."""
-    source = bench.folder / "capture.py"
-    source.write_text(
-        "import dlt\n"
-        "feed = spark.readStream.schema('k LONG, n LONG, v LONG')\n"
-        "dlt.view(lambda: feed.parquet(spark.conf.get('feed')), name='feed')\n"
-        "dlt.create_streaming_table('history')\n"
-        "dlt.apply_changes('history', 'feed', ['k'], 'n', stored_as_scd_type=2)\n"
-    )
-
-    def update(size: int, keys: list[int]) -> float:
-        now, folder = time.time_ns(), bench.folder / f"lab/dbfs/feed{size}"
-        folder.mkdir(parents=True, exist_ok=True)
-        columns = {"k": keys, "n": [now] * len(keys), "v": [hash((k, now)) for k in keys]}
-        pyarrow.parquet.write_table(pyarrow.table(columns), folder / f"{now}.parquet")
-        return bench.dltlab("run", source, "--schema", f"c{size}", "--conf", f"feed=/feed{size}")
-
-    def ten_keys(size: int) -> float:
-        return update(size, [hash((n, time.time_ns())) % size for n in range(10)])
-
-    for size in (100_000, 3_000_000):
-        update(size, [number * 7919 % size for number in range(size)])
-        ten_keys(size)
-    bench.compare(
-        {
-            "10 keys of 100,000": lambda: ten_keys(100_000),
-            "10 keys of 3,000,000": lambda: ten_keys(3_000_000),
-        }
-    )

@@ -1,6 +1,5 @@
 """The learner's commands on the tutorial."""
 
-import itertools
 import shutil
 import sys
 import time
@@ -14,9 +13,6 @@ _READING_SECONDS = 60
 
 
 def against_the_cold_script(bench: Bench) -> None:
-    gold = bench.folder / "lab/baby_names/gold.py"
-    solution, edits = gold.read_text(), itertools.count(1)
-
     def first_run() -> float:
         bench.dltlab("engine", "stop")
         bench.dltlab("reset", "--all", "--yes")
@@ -37,11 +33,9 @@ def against_the_cold_script(bench: Bench) -> None:
             bench.dltlab("run", "--full-refresh")
         return bench.dltlab("run", "--full-refresh")
 
-    def edit_gold() -> float:
-        for _ in range(2):
-            gold.write_text(solution.replace("= 2021", f"= 2021 AND Count > -{next(edits)}"))
-            seconds = bench.dltlab("check")
-        return seconds
+    def check_again() -> float:
+        bench.dltlab("check")
+        return bench.dltlab("check")
 
     # As on any machine that has run dltlab before, the class-data archive is there.
     bench.dltlab("run")
@@ -50,12 +44,11 @@ def against_the_cold_script(bench: Bench) -> None:
         time.sleep(1)
     bench.compare(
         {
-            "The cold script": lambda: _cold(bench, "default"),
+            "The cold script": lambda: cold_script(bench, "default"),
             "First run, engine stopped": first_run,
             "First check, a minute after lesson": first_check,
             "All three tables rebuilt": rebuild,
-            "check after an edit to gold": edit_gold,
-            "check with nothing changed": lambda: bench.dltlab("check"),
+            "check with nothing changed": check_again,
         }
     )
 
@@ -76,12 +69,12 @@ def other_ways_to_run_it(bench: Bench) -> None:
         return bench.timed([tool, "run", "--spec", str(project / "spark-pipeline.yml")])
 
     trials = {
-        "The cold script": lambda: _cold(bench, "default"),
-        "The same, tuned": lambda: _cold(bench, "tuned"),
+        "The cold script": lambda: cold_script(bench, "default"),
+        "The same, tuned": lambda: cold_script(bench, "tuned"),
         "spark-pipelines: Parquet, no expectations": spark_pipelines,
     }
     if util.find_spec("pysail"):
-        trials["Sail, new process: no expectations"] = lambda: _cold(bench, "sail")
+        trials["Sail, new process: no expectations"] = lambda: cold_script(bench, "sail")
         trials["Sail, the writes alone"] = lambda: float(bench.last_output)
     else:
         print("  Sail is left out: the package pysail is not installed.")
@@ -102,6 +95,6 @@ def light_commands(bench: Bench) -> None:
     )
 
 
-def _cold(bench: Bench, way: str) -> float:
+def cold_script(bench: Bench, way: str) -> float:
     shutil.rmtree(bench.folder / "cold", ignore_errors=True)
     return bench.timed(bench.baseline("three_tables", way, bench.rows_csv, bench.folder / "cold"))

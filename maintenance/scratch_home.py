@@ -2,8 +2,10 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+import psutil
 
 from dltlab.engine.control import Engine
 from dltlab.engine.home import home
@@ -22,3 +24,13 @@ def scratch_home(folder: Path) -> Iterator[Path]:
     finally:
         Engine.warm().stop()
         os.environ["DLTLAB_HOME"] = str(usual)
+
+
+def own_processes() -> list[psutil.Process]:
+    """All others that use this DLTLAB_HOME: servers, workers and commands."""
+    found = []
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            if process.environ().get("DLTLAB_HOME") == str(home()) and process.pid != os.getpid():
+                found.append(process)
+    return found

@@ -26,6 +26,8 @@ def own_home(tmp_path_factory):
         # No test may reach the state's server. The port is held, so that nothing else gets it.
         closed.bind(("127.0.0.1", 0))
         patch.setenv("DLTLAB_URL", f"http://127.0.0.1:{closed.getsockname()[1]}/rows.csv")
+        # As on a laptop with 4 GB, where the whole course has to pass.
+        patch.setenv("DLTLAB_ENGINE_MEMORY", "1536m")
         patch.setenv("COLUMNS", "80")
         # With it, each command compiles dltlab anew, and no test could find a stray cache.
         patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)

@@ -1,15 +1,13 @@
-"""Kafka to Delta by hand. Usage: CONNECT_URL BROKER LOGIN TOPIC FOLDER triggered|continuous"""
+"""Kafka to Delta by hand. Usage: URL BROKER LOGIN TOPIC FOLDER TABLES triggered|continuous"""
 
 import signal
 import sys
-import time
 
 from pyspark.sql import SparkSession
 
-url, broker, login, topic, folder, mode = sys.argv[1:]
+url, broker, login, topic, folder, tables, mode = sys.argv[1:]
 signal.signal(signal.SIGTERM, lambda *_: sys.exit())
 spark = SparkSession.builder.remote(url).getOrCreate()
-started = time.perf_counter()
 options = {
     "kafka.bootstrap.servers": broker,
     "kafka.security.protocol": "SASL_PLAINTEXT",
@@ -20,11 +18,14 @@ events = spark.readStream.load(
     format="kafka", subscribe=topic, startingOffsets="earliest", **options
 )
 rows = events.selectExpr("inline(array(from_json(string(value), 'n INT, sent DOUBLE')))")
-writer = rows.writeStream.format("delta").option("checkpointLocation", f"{folder}/_checkpoint")
 try:
-    query = (writer.trigger(availableNow=True) if mode == "triggered" else writer).start(folder)
+    for number in range(int(tables)):
+        table = f"{folder}/t{number}"
+        spark.createDataFrame([], rows.schema).write.save(table, "delta")
+        writer = rows.writeStream.format("delta").option("checkpointLocation", f"{table}/_state")
+        query = (writer.trigger(availableNow=True) if mode == "triggered" else writer).start(table)
+        rows = spark.readStream.load(table, "delta").where("n >= 0")
     while not query.awaitTermination(1):
         pass
-    print(time.perf_counter() - started)
 finally:
     spark.stop()

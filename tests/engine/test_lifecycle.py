@@ -61,7 +61,8 @@ def test_it_starts_amid_leftovers_and_admits_only_its_user(project, engine):
 
     state = engine.status()
     server = psutil.Process(state.server.pid)
-    wait_until(lambda: not [c for c in server.children() if c.status() != "zombie"])  # of the UDF
+    [daemon] = server.children()
+    wait_until(lambda: not [c for c in daemon.children() if c.status() != "zombie"])  # of the UDF
     listening = [c.laddr.ip for c in server.net_connections() if c.status == "LISTEN"]
     assert listening
     assert all(address.endswith("127.0.0.1") for address in listening)

@@ -4,6 +4,18 @@ from dltlab.engine.sizing import Size
 from dltlab.errors import DltlabError
 
 
+@pytest.fixture(autouse=True)
+def no_settings(monkeypatch):
+    monkeypatch.delenv("DLTLAB_ENGINE_MEMORY")
+
+
+def test_only_a_large_heap_gets_the_costly_compiler_and_collector():
+    assert {"-Xmx1536m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"} == {
+        *Size(2, 1536).jvm_options
+    }
+    assert {"-Xmx4096m", "-XX:+UseParallelGC"} < {*Size(8, 4096).jvm_options}
+
+
 @pytest.mark.parametrize(
     ("cores", "gigabytes", "size"),
     [

@@ -15,6 +15,16 @@ _MEGABYTES = {"m": 1, "g": 2**10, "t": 2**20}
 _LEAST_HEAP_MB, _MOST_HEAP_MB = 1536, 16 * 2**10
 # Below this for each task, sorts and Parquet's writers run out.
 _MB_FOR_EACH_CORE = 384
+_MOST_FRUGAL_MB = 2048
+# The quick compiler alone, and a collector that grows the heap only as far as live data needs.
+_FRUGAL = ("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC")
+# Large data runs far faster with the optimising compiler. It is kept to the hottest code, or it
+# would take a core from small updates. The heap still grows reluctantly.
+_ROOMY = (
+    *("-XX:Tier4InvocationThreshold=100000", "-XX:Tier4MinInvocationThreshold=20000"),
+    *("-XX:Tier4CompileThreshold=200000", "-XX:Tier4BackEdgeThreshold=400000"),
+    *("-XX:+UseParallelGC", "-XX:GCTimeRatio=9", "-XX:MaxNewSize=768m"),
+)
 
 
 @dataclass(frozen=True)
@@ -28,9 +38,13 @@ class Size:
         heap = _chosen_heap() or min(max(memory_mb // 3, _LEAST_HEAP_MB), _MOST_HEAP_MB)
         return cls(_chosen_cores() or max(min(cores, heap // _MB_FOR_EACH_CORE), 1), heap)
 
+    @property
+    def jvm_options(self) -> tuple[str, ...]:
+        return (f"-Xmx{self.heap_mb}m", *(_ROOMY if self.heap_mb > _MOST_FRUGAL_MB else _FRUGAL))
+
     @classmethod
     def here(cls) -> Self:
-        return cls.for_machine(_usable_cores(), _usable_memory() // 2**20)
+        return cls.for_machine(_usable_cores(), usable_memory() // 2**20)
 
 
 def _chosen_heap() -> int | None:
@@ -60,7 +74,7 @@ def _usable_cores() -> int:
     return cores
 
 
-def _usable_memory() -> int:
+def usable_memory() -> int:
     return min([psutil.virtual_memory().total, *_container_limit("memory.max")])
 
 

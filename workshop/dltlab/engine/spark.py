@@ -18,6 +18,8 @@ SESSION_USER = "dltlab"
 # Whether this engine started with the Kafka connector, which is fetched only when needed.
 HAS_KAFKA = "spark.dltlab.hasKafka"
 ANSI = "spark.sql.ansi.enabled"
+# Hadoop's own starts `ls` or `chmod` for each file, unless it has its native library.
+LOCAL_FILE_SYSTEM = "com.globalmentor.apache.hadoop.fs.BareLocalFileSystem"
 # gRPC would otherwise send even loopback traffic to `http_proxy`.
 CHANNEL_OPTIONS = [("grpc.enable_http_proxy", 0)]
 
@@ -35,6 +37,12 @@ SESSION_SETTINGS = {
     # A stream's counts are read from its progress when it ends, so none may be forgotten.
     "spark.sql.streaming.numRecentProgressUpdates": "100000",
 }
+SETTINGS_FOR_ENDLESS_STREAMS = {
+    # As many as a checkpoint remembers, so that memory stays flat.
+    "spark.sql.streaming.numRecentProgressUpdates": "100",
+    # Spark would ask an idle source a hundred times a second.
+    "spark.sql.streaming.pollingDelay": "50ms",
+}
 # For a few rows, on which a query would spend most of its time being compiled and replanned.
 SETTINGS_FOR_FEW_ROWS = {
     "spark.sql.codegen.wholeStage": "false",
@@ -51,7 +59,13 @@ _SETTINGS = SESSION_SETTINGS | {
     "spark.driver.bindAddress": LOOPBACK,
     "spark.driver.host": LOOPBACK,
     "spark.ui.enabled": "false",
+    # Sessions share compiled code, and no process in which a user's code has run.
+    "spark.sql.artifact.isolation.enabled": "false",
+    "spark.python.worker.reuse": "false",
     "spark.python.daemon.module": "dltlab.runner.udf_daemon",
+    "spark.hadoop.fs.file.impl": LOCAL_FILE_SYSTEM,
+    # A local disk is listed faster than a job starts, and a job would outlive its command.
+    "spark.sql.sources.parallelPartitionDiscovery.threshold": str(10**9),
     # Delta Lake. The catalog is the lab's, so there is no metastore.
     "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
     "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
@@ -61,23 +75,22 @@ _SETTINGS = SESSION_SETTINGS | {
     "spark.executor.heartbeat.maxFailures": "1000000",
     # Leases end sessions. By default an hour's pause would end a Jupyter kernel's.
     "spark.connect.session.manager.defaultSessionTimeout": "-1",
-    # Small data on few cores: fixed costs outweigh parallelism.
+    # Small data: fixed costs outweigh parallelism.
     "spark.databricks.delta.snapshotPartitions": "1",
-    "spark.sql.shuffle.partitions": "2",
+    # Each sort and join takes a page at once, and Spark's own choice grows with the heap.
+    "spark.buffer.pageSize": "2m",
+    "spark.shuffle.sort.bypassMergeThreshold": "2",
     # Change capture sorts its files by key; small ones let an update open only a few.
     "spark.databricks.delta.optimize.maxFileSize": str(2**20),
-    "spark.sql.sources.parallelPartitionDiscovery.parallelism": "2",
     # A warm engine outlives many sessions, and a cached Delta log keeps its whole session alive.
     "spark.databricks.delta.delta.log.cacheSize": "20",
-    "spark.sql.codegen.cache.maxEntries": "400",
+    "spark.sql.codegen.cache.maxEntries": "1000",
     "spark.ui.retainedJobs": "20",
     "spark.ui.retainedStages": "20",
     "spark.sql.ui.retainedExecutions": "20",
 }
-# The serial collector grows the heap only as far as the live data needs.
 _JVM_OPTIONS = (
-    *("-XX:TieredStopAtLevel=1", "-XX:ReservedCodeCacheSize=256m", "-XX:+UseSerialGC"),
-    *("-Xms320m", "-XX:NewSize=128m", "-Duser.timezone=UTC"),
+    *("-XX:ReservedCodeCacheSize=256m", "-Xms320m", "-XX:NewSize=128m", "-Duser.timezone=UTC"),
     # What Spark leaves there holds users' code, and would outlive a killed engine.
     "-Djava.io.tmpdir=.",
 )
@@ -121,14 +134,19 @@ class SparkService(Service):
         paths = [*(jar.path for jar in jars), *spark.glob("slf4j-api-*.jar"), spark / "*"]
         class_path = ":".join(map(str, paths))
         size = Size.here()
+
         settings = _SETTINGS | {
             HAS_KAFKA: str(has_kafka).lower(),
             "spark.master": f"local[{size.cores}]",
+            # A stateful stream keeps the count that its checkpoint began with.
+            "spark.sql.shuffle.partitions": str(size.cores),
+            # A batch begins with many, and Spark joins those that turn out small.
+            "spark.sql.adaptive.coalescePartitions.initialPartitionNum": str(16 * size.cores),
             "spark.connect.grpc.binding.port": str(address.port),
             "spark.local.dir": ".",
         }
         command = [
-            *(str(java.executable), "-cp", class_path, f"-Xmx{size.heap_mb}m"),
+            *(str(java.executable), "-cp", class_path, *size.jvm_options),
             *(*_JVM_OPTIONS, *_SPARK_JVM_OPTIONS),
             class_archive.archive_option(java.executable, class_path),
             # With the connector, a pipeline may be allowed to reach a broker by its name.
@@ -137,7 +155,8 @@ class SparkService(Service):
         ]
         for key, value in settings.items():
             command += ["--conf", f"{key}={value}"]
-        command += ["--class", "org.apache.spark.sql.connect.service.SparkConnectServer"]
+        command += ["--class", "org.codehaus.janino.SimpleCompiler", "spark-internal"]
+        command += [str(Path(__file__).with_name("Engine.java")), "Engine"]
         environment = clean_environment() | {
             "JAVA_HOME": str(java.home),
             "SPARK_HOME": str(spark_home()),
@@ -150,7 +169,7 @@ class SparkService(Service):
             # In the environment, because any user can read a command line.
             "SPARK_CONNECT_AUTHENTICATE_TOKEN": address.token,
         }
-        return [*command, "spark-internal"], environment
+        return command, environment
 
     def release(self, address: Address, session_id: str) -> None:
         release_session(address, session_id)

@@ -5,13 +5,10 @@ import shutil
 import signal
 import sys
 import time
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from subprocess import PIPE, STDOUT, Popen
 from threading import Thread
-
-import psutil
 
 from dltlab.engine import jars
 from dltlab.engine.control import Server
@@ -31,7 +28,6 @@ class Supervisor:
         self._engine, self._service, self._folder = engine, engine.service, engine.folder
         self._scratch = engine.folder.scratch
         self._server: Popen[bytes] | None = None
-        self._tidied_after = 0.0
         self._state = ServerState.starting(engine.service, ProcessId.of())
 
     def run(self) -> None:
@@ -84,7 +80,6 @@ class Supervisor:
         while server.poll() is None and self._folder.read() == self._state:
             time.sleep(0.5)
             self._folder.end_abandoned_leases(self._engine.release)
-            self._end_leftover_children(server.pid)
             is_quiet = time.time() - self._folder.last_used() > _QUIET_SECONDS
             if is_quiet and not self._folder.lease_holders() and not (chore and chore.is_alive()):
                 task = (server.pid, self._scratch)
@@ -96,19 +91,6 @@ class Supervisor:
                     ProcessId.of(server.pid).kill_with_children()
                     self._folder.clear()
                     shutil.rmtree(self._scratch, ignore_errors=True)
-
-    def _end_leftover_children(self, server_pid: int) -> None:
-        """Spark keeps a Python daemon for each session that ran a UDF, for ever (SPARK-54055)."""
-        used = self._folder.last_used()
-        if used == self._tidied_after:
-            return
-        with suppress(psutil.Error):
-            # Listed first: if nobody holds a lease after that, all of these have been left behind.
-            children = psutil.Process(server_pid).children(recursive=True)
-            if not self._folder.lease_holders():
-                for child in children:
-                    child.kill()
-            self._tidied_after = used
 
     def _publish(self, state: ServerState) -> None:
         self._state = state

@@ -14,12 +14,16 @@ _UNIT_SECONDS = {"millisecond": 0.001, "second": 1, "minute": 60, "hour": 3600, 
 _FIRST_RETRY_SECONDS, _LONGEST_RETRY_SECONDS = 5, 60
 
 
-def interval(graph: Graph, name: TableName) -> float:
-    """From one start to the next. The defaults are shorter than Databricks', for a class."""
+def chosen_interval(graph: Graph, name: TableName) -> float | None:
     dataset = graph.registry.datasets[name]
     settings = {**graph.registry.pipeline.configuration, **dataset.properties, **dataset.spark_conf}
-    if INTERVAL in settings:
-        return _seconds(settings[INTERVAL])
+    return _seconds(settings[INTERVAL]) if INTERVAL in settings else None
+
+
+def interval(graph: Graph, name: TableName) -> float:
+    """From one turn to the next. The defaults are shorter than Databricks', for a class."""
+    if (chosen := chosen_interval(graph, name)) is not None:
+        return chosen
     if graph[name].kind in (Kind.STREAMING_TABLE, Kind.SINK):
         return 1
     return 60 if reads_outside(graph, name) else 5

@@ -1,5 +1,6 @@
 """Gives each table its turns: one in a triggered update, and no end of them in a continuous one.
 
+There, a streaming table's first turn catches up, and its second leaves its streams running.
 Query functions are only ever called on this thread. Writes run side by side on others.
 """
 
@@ -18,7 +19,7 @@ from dltlab.events import Counted, Event, Notice, Status
 from dltlab.pipeline.autoloader.memory import FILES_CHANGED
 from dltlab.pipeline.declare.definitions import SnapshotCapture
 from dltlab.pipeline.diagnosis.problems import diagnose
-from dltlab.pipeline.pacing import Retries, interval, reads_outside
+from dltlab.pipeline.pacing import Retries, chosen_interval, interval, reads_outside
 from dltlab.pipeline.plan.evaluation import Evaluator
 from dltlab.pipeline.plan.graph import Graph
 from dltlab.pipeline.plan.inputs import stored
@@ -27,6 +28,7 @@ from dltlab.pipeline.plan.reuse import Record
 from dltlab.pipeline.plan.table_plans import Planner, TablePlan
 from dltlab.pipeline.seam.reads import InputNotReady
 from dltlab.pipeline.statuses import Statuses
+from dltlab.pipeline.write.following import Following, can_follow
 from dltlab.pipeline.write.table_writer import TableWriter
 
 _TABLES_AT_ONCE = 4
@@ -57,7 +59,11 @@ class Scheduler:
                 self._release(name)
             else:
                 self._due[name] = 0
-        self._running: dict[Future[None], TableName] = {}
+        self._running: dict[Future[Following | None], TableName] = {}
+        self._following: dict[TableName, Following] = {}
+        # Tables whose streams can be left running, and those begun again over a new column.
+        self._to_follow: set[TableName] = set()
+        self._restarted: set[TableName] = set()
         self._started: dict[TableName, float] = {}
         # In a continuous update: tables that wrote something, and those whose input did.
         self._changed: set[TableName] = set()
@@ -72,18 +78,21 @@ class Scheduler:
         # Parts of pyspark look for the session of the thread that they run on.
         adopt = partial(SparkSession._set_default_and_active_session, self._seam.spark)
         with ThreadPoolExecutor(_TABLES_AT_ONCE, initializer=adopt) as pool:
-            while self._running or (self._due and not stop.is_set()):
+            while self._running or ((self._due or self._following) and not stop.is_set()):
                 between_steps()
                 for future in [future for future in self._running if future.done()]:
                     self._conclude(self._running.pop(future), future.result)
+                self._watch_streams()
                 if not stop.is_set() and (name := self._next_table()):
                     self._begin(name, pool)
                     continue
                 self._seam.brokers.keep_hub_alive()
                 if self._running:
                     wait(self._running, _TICK_SECONDS, FIRST_COMPLETED)
-                elif self._due:
+                elif self._due or self._following:
                     stop.wait(_TICK_SECONDS)
+        for name in self.graph.ordered():
+            self._stop_streams(name)
         for name in self._readable:
             if self._statuses[name] == Status.RUNNING:
                 self._statuses.set(name, Status.COMPLETED)
@@ -92,10 +101,9 @@ class Scheduler:
         # The longest overdue first, so that none starves.
         for name in sorted(self._due, key=self._due.__getitem__):
             upstream = self.graph.upstream_tables(name)
-            is_idle = name in self._readable and not (
-                name in self._has_new_input or reads_outside(self.graph, name)
-            )
-            if any(self._statuses[other] in (Status.FAILED, Status.SKIPPED) for other in upstream):
+            is_wanted = name in self._has_new_input or name in self._to_follow
+            is_idle = name in self._readable and not (is_wanted or reads_outside(self.graph, name))
+            if self._has_lost_input(name):
                 del self._due[name]
                 self._statuses.set(name, Status.SKIPPED)
             elif upstream <= self._readable and self._due[name] <= time.monotonic() and not is_idle:
@@ -103,12 +111,44 @@ class Scheduler:
                 return name if len(self._running) < room else None
         return None
 
+    def _has_lost_input(self, name: TableName) -> bool:
+        upstream = self.graph.upstream_tables(name)
+        return any(self._statuses[other] in (Status.FAILED, Status.SKIPPED) for other in upstream)
+
+    def _watch_streams(self) -> None:
+        for name, following in list(self._following.items()):
+            try:
+                if following.poll():
+                    self._retries.note_success(name)
+                    self._restarted.discard(name)
+            except _SETBACKS as error:
+                self._stop_streams(name)
+                # A table that it reads has a new column, which a stream begun again takes up.
+                if (
+                    "DELTA_SCHEMA_CHANGE" in f"{error} {error.__cause__}"
+                    and name not in self._restarted
+                ):
+                    self._restarted.add(name)
+                    self._due[name] = 0
+                else:
+                    self._fail(name, error)
+            if name in self._following and self._has_lost_input(name):
+                self._stop_streams(name)
+                self._statuses.set(name, Status.SKIPPED)
+            self._wake_readers(name)
+
+    def _stop_streams(self, name: TableName) -> None:
+        if following := self._following.pop(name, None):
+            following.stop()
+
     def _runs_alone(self, name: TableName) -> bool:
         """It may change the session's settings, or it calls the user's code while it writes."""
         captures = (flow.capture for flow in self.graph.registry.flows_into(name))
         takes_snapshots = any(isinstance(capture, SnapshotCapture) for capture in captures)
         calls_source = takes_snapshots or self._datasets[name].handler is not None
-        return calls_source or name in self._plan.deferred or self.graph[name].changes_settings
+        starts_streams = name in self._to_follow and name in self._readable
+        changes_settings = starts_streams or self.graph[name].changes_settings
+        return calls_source or changes_settings or name in self._plan.deferred
 
     def _begin(self, name: TableName, pool: ThreadPoolExecutor) -> None:
         del self._due[name]
@@ -126,7 +166,15 @@ class Scheduler:
         except _SETBACKS as error:
             self._fail(name, error)
             return
-        write = partial(self._writer.write, plan, self._evaluator, partial(self._relay, name))
+        if self._is_continuous and can_follow(plan):
+            self._to_follow.add(name)
+        else:
+            self._to_follow.discard(name)
+        follows = name in self._to_follow and name in self._readable
+        every = (chosen_interval(self.graph, name) or 0) if follows else None
+        write = partial(
+            self._writer.write, plan, self._evaluator, partial(self._relay, name), every
+        )
         if self._runs_alone(name):
             self._conclude(name, write)
         else:
@@ -141,7 +189,9 @@ class Scheduler:
         return plan
 
     def _release(self, name: TableName) -> None:
-        self._evaluator.ready[name] = partial(stored, self._seam, name)
+        self._evaluator.ready[name] = partial(
+            stored, self._seam, name, may_change=self._is_continuous
+        )
 
     def _relay(self, name: TableName, event: Event) -> None:
         """After a table's first turn, one that found nothing to do goes unreported."""
@@ -156,11 +206,14 @@ class Scheduler:
         if is_news or name not in self._readable:
             self._emit(event)
 
-    def _conclude(self, name: TableName, outcome: Callable[[], None]) -> None:
+    def _conclude(self, name: TableName, outcome: Callable[[], Following | None]) -> None:
         try:
-            outcome()
+            following = outcome()
         except _SETBACKS as error:
             self._fail(name, error)
+            return
+        if following:
+            self._following[name] = following
         else:
             self._succeed(name)
 
@@ -171,6 +224,9 @@ class Scheduler:
             self._statuses.set(name, Status.COMPLETED, reused=reused)
             return
         self._due[name] = self._started[name] + interval(self.graph, name)
+        self._wake_readers(name)
+
+    def _wake_readers(self, name: TableName) -> None:
         if name in self._changed:
             self._changed.discard(name)
             self._has_new_input |= {

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import pandas  # noqa: F401  # here, once, and not in each task's process
+import pyarrow  # noqa: F401
 from pyspark import daemon, worker
 from pyspark.worker_util import Conf
 

@@ -27,7 +27,7 @@ from dltlab.ui.jobs import problem_of
 from dltlab.ui.orders import Orders
 
 LIBRARIES = ("codemirror", "aggrid", "echart")
-_TICK_SECONDS = 0.1
+_TICK_SECONDS = 0.05
 _LARGEST_REQUEST_BYTES = 3 * LARGEST_SOURCE_BYTES
 # The editor and the grid write style sheets of their own, for which they are given the nonce.
 _POLICY = (

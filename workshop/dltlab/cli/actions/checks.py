@@ -1,5 +1,7 @@
 """`check`."""
 
+import sys
+
 from dltlab.cli import terminal
 from dltlab.cli.actions import questions
 from dltlab.cli.actions.context import mention_practice_data, open_lab, tutor_for
@@ -15,6 +17,8 @@ from dltlab.course.tutor import Tutor
 
 
 def check(number: int | None) -> None:
+    # DuckDB and pyarrow would spend half a second importing it, only to ask what is a DataFrame.
+    sys.modules.setdefault("pandas", None)  # type: ignore[arg-type]
     tutor = tutor_for(open_lab())
     outcome = check_and_show(tutor, tutor.lesson(number))
     is_practice = tutor.data.is_practice and outcome.lesson.plan.uses_download

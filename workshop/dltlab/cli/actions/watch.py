@@ -14,7 +14,7 @@ from dltlab.course.tutor import Tutor
 from dltlab.course.watching import snapshot
 from dltlab.errors import DltlabError
 
-_LOOK_SECONDS = 0.2
+_LOOK_SECONDS = 0.05
 
 
 def watch(number: int | None) -> None:

@@ -10,7 +10,6 @@ from pyspark.sql import types as T
 
 from dltlab.pipeline.autoloader.reading import (
     Parsed,
-    file_path,
 )
 from dltlab.pipeline.autoloader.skipped_rows import after_skipped_rows, copies_without_skipped_rows
 from dltlab.pipeline.autoloader.tabular import Layout, TabularReader
@@ -92,7 +91,7 @@ class CsvReader(TabularReader):
             ", ".join(f"{name} STRING" for name in names),
             options | {"columnnameofcorruptrecord": "corrupt"},
         )
-        return F.when(file_path().isin(layout.files), split["corrupt"])
+        return F.when(self.holds_row(layout), split["corrupt"])
 
     def typed(self, cell: Column, data_type: T.DataType) -> Column:
         return typed_text(cell, data_type, self.folder.options)

@@ -19,6 +19,7 @@ from dltlab.pipeline.autoloader.memory import FolderMemory, LoaderMemory
 from dltlab.pipeline.autoloader.options import Options
 from dltlab.pipeline.autoloader.partitions import find_partitions, partition_value
 from dltlab.pipeline.autoloader.reading import Folder, Parsed, Reader, file_path, grown
+from dltlab.pipeline.autoloader.tabular import version_of
 from dltlab.pipeline.autoloader.typed_readers import AvroReader, ParquetReader
 from dltlab.pipeline.autoloader.xml_reader import XmlReader
 from dltlab.pipeline.diagnosis.signals import signal
@@ -38,6 +39,7 @@ _READERS: dict[str, Callable[[Folder], Reader]] = {
 }
 _PARSED = ("csv", "json", "xml")
 _FILES_SAMPLED = 1000
+_FILES_WORTH_A_WORD = 200
 _BINARY_FILE = "path STRING, modificationTime TIMESTAMP, length LONG, content BINARY"
 _FORMAT_OF_SUFFIX = {".jsonl": "json"} | {f".{format}": format for format in _READERS}
 
@@ -49,6 +51,7 @@ class AutoLoader:
     flow: str
     may_evolve: bool
     _first_patterns: dict[str, str] = field(default_factory=dict)
+    _layouts: dict[tuple[str, ...], dict[str, str]] = field(default_factory=dict)
 
     def load(self, read: FileRead, *, as_stream: bool) -> Inline:
         has_schema = read.schema is not None
@@ -61,6 +64,10 @@ class AutoLoader:
         )
         with self.seam.direct():
             load = _Load(self.seam, read, options, memory, as_stream)
+            if not remembers:
+                # SQL is bound twice, and to infer types is to read every row.
+                contents = (read.path, *map(version_of, load.files.values()), *load.files)
+                memory.layouts = self._layouts.setdefault((*contents, repr(options.given)), {})
             if remembers and options.flag("cloudFiles.allowOverwrites", default=False):
                 self.memory.overwritable.setdefault(self.flow, {}).update(load.files)
             return Inline(relation_of(load.frame(key if remembers else None)))
@@ -91,6 +98,8 @@ class _Load:
         listed = sorted(
             file.replace(":///", ":/") for file in listing.load(self._path).inputFiles()
         )
+        if len(listed) >= _FILES_WORTH_A_WORD:
+            seam.report_wait(f"Reading {len(listed):,} files in {read.path}")
         self.files = {f: seam.paths.local(StoragePath.parse(f, encoded=True)) for f in listed}
         if options.format == "auto":
             given = {**options.given, "cloudfiles.format": _guess_format(self.files, read.path)}
@@ -125,7 +134,8 @@ class _Load:
         values = {name: parsed.values.get(name, in_folders.get(name)) for name in stored.names}
         values |= in_folders
         if options.rescue_column:
-            values[options.rescue_column] = _rescued(parsed.leftovers)
+            rescued, has_any = _rescued(parsed.leftovers), parsed.has_leftovers
+            values[options.rescue_column] = rescued if has_any is None else F.when(has_any, rescued)
         rows = parsed.rows.filter(self._guard(parsed, memory_key))
         return rows.select(
             *(value.alias(name) for name, value in values.items() if value is not None)

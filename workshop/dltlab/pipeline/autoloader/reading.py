@@ -2,8 +2,6 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import reduce
-from operator import or_
 from pathlib import Path
 from typing import Protocol
 from urllib.parse import unquote
@@ -44,6 +42,8 @@ class Parsed:
     is_unlisted: Column
     # The text of a record that is not whole or well formed; else NULL.
     malformed: Column | None = None
+    # Where that is far quicker to tell than to build their map.
+    has_leftovers: Column | None = None
 
 
 class Reader(Protocol):
@@ -65,7 +65,11 @@ def literal_path(file: str) -> str:
 
 
 def any_of(conditions: Iterable[Column]) -> Column:
-    return reduce(or_, conditions, F.lit(False))
+    """As a balanced tree, since Spark takes only so many steps one on another."""
+    listed = list(conditions)
+    if len(listed) <= 1:
+        return listed[0] if listed else F.lit(False)
+    return any_of(listed[::2]) | any_of(listed[1::2])
 
 
 def variant_map(entries: dict[str, Column]) -> Column:

@@ -85,7 +85,7 @@ class TabularReader(ABC):
         strays: dict[str, list[Column]] = defaultdict(list)
         new_columns = []
         for layout in self.layouts:
-            is_in_layout = file_path().isin(layout.files)
+            is_in_layout = self.holds_row(layout)
             for name, cell in self.cells(layout).items():
                 target = own_name.get(name if is_exact else name.lower())
                 (sources[target] if target else strays[name]).append(F.when(is_in_layout, cell))
@@ -104,7 +104,22 @@ class TabularReader(ABC):
         for name, cells in strays.items():
             leftovers[name] = self.leftover(F.coalesce(*cells))
         is_unlisted = ~file_path().isin(list(self.folder.files))
-        return Parsed(self.open(), values, variant_map(leftovers), any_of(new_columns), is_unlisted)
+        has_leftovers = any_of(left.isNotNull() for left in leftovers.values())
+        return Parsed(
+            self.open(),
+            values,
+            variant_map(leftovers),
+            any_of(new_columns),
+            is_unlisted,
+            has_leftovers=has_leftovers,
+        )
+
+    def holds_row(self, layout: Layout) -> Column:
+        """By the shorter list, which each column repeats. An unlisted file stops the read."""
+        others = sorted(self.folder.files.keys() - set(layout.files))
+        if len(others) >= len(layout.files):
+            return file_path().isin(layout.files)
+        return ~file_path().isin(others) if others else F.lit(True)
 
     def _check_merging(self) -> None:
         options = self.folder.options

@@ -25,10 +25,12 @@ def inputs_first(name: TableName, visit: Callable[[TableName], None]) -> None:
             waiting.append(needed.name)
 
 
-def stored(seam: Seam, name: TableName, read: TableRead) -> Stored:
+def stored(seam: Seam, name: TableName, read: TableRead, *, may_change: bool = False) -> Stored:
+    """One that may change while a stream joins it is not read as a fixed list of files."""
     if (table := seam.catalog.get(name)) is None:
         raise never_built(read.namespace.shorten(name))
-    return as_stored(seam.catalog.spark_path(table), read)
+    path = seam.catalog.spark_path(table)
+    return Stored(path) if may_change else as_stored(path, read)
 
 
 def stand_in(seam: Seam, schema: StructType, read: TableRead) -> Inline:

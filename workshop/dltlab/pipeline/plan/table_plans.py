@@ -49,6 +49,10 @@ class TablePlan:
     # None unless it is a change-capture target.
     capture_terms: Terms | None
 
+    @property
+    def has_computed_columns(self) -> bool:
+        return bool(schemas.columns_declared(self.shape.declared_columns, "GENERATED", "DEFAULT"))
+
 
 class Planner:
     def __init__(self, seam: Seam, registry: Registry, resets: Collection[TableName]) -> None:

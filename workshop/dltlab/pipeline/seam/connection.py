@@ -4,7 +4,7 @@ import logging
 import os
 import sys
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
 import grpc
 from google._upb import _message
@@ -14,6 +14,7 @@ from pyspark.sql.connect.session import SparkSession
 
 from dltlab.engine.control import Session
 from dltlab.engine.spark import CHANNEL_OPTIONS, SESSION_USER, authorization
+from dltlab.errors import unsupported
 
 _DEEPEST_RECURSION = 5000
 
@@ -33,6 +34,14 @@ class _Interceptor(grpc.UnaryUnaryClientInterceptor, grpc.UnaryStreamClientInter
     intercept_unary_stream = intercept_unary_unary
 
 
+def _refuse_artifacts(*_: object, **__: object) -> NoReturn:
+    """The warm engine would keep them for every later update."""
+    raise unsupported(
+        "`spark.addArtifacts`",
+        "Import the module, or open the file by its path. A UDF can do both.",
+    )
+
+
 def connect(session: Session, rewrite: Callable[[object], None]) -> SparkSession:
     url = f"sc://{session.address.endpoint}"
     channel = DefaultChannelBuilder(url, CHANNEL_OPTIONS)
@@ -46,6 +55,8 @@ def connect(session: Session, rewrite: Callable[[object], None]) -> SparkSession
     os.environ["SPARK_REMOTE"] = url
     os.environ["SPARK_CONNECT_MODE_ENABLED"] = "1"
     spark = SparkSession.builder.channelBuilder(channel).create()
+    if not session.is_remote:
+        vars(spark).update(addArtifact=_refuse_artifacts, addArtifacts=_refuse_artifacts)
     # By default a client waits a quarter of an hour for a dead server.
     spark.client.set_retry_policies([DefaultPolicy(max_retries=2)])
     # A loop of `withColumn` or `|` nests a plan deeper than protobuf and Python allow by default.

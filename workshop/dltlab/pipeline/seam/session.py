@@ -34,18 +34,15 @@ class Seam:
 
         self.spark = connect(session, intercept)
         self.catalog, self.paths = Catalog(paths.lab), paths
-        self._emit = emit
+        self.is_remote, self._emit = session.is_remote, emit
         self.start_afresh(Namespace())
 
     def start_afresh(self, namespace: Namespace) -> None:
         """Forgets all that source has done. The session's settings are the caller's to restore."""
 
-        def report_wait(step: str) -> None:
-            self._emit(Waiting(message=step))
-
-        self.mounts = Mounts(self.paths, self.configure, self.notify)
-        self.brokers = Brokers(self.paths.lab, self.setting, report_wait)
-        self.edits = ManualEdits(self.catalog, report_wait)
+        self.mounts = Mounts(self.paths, self.configure, self.notify, self.is_remote)
+        self.brokers = Brokers(self.paths.lab, self.setting, self.report_wait)
+        self.edits = ManualEdits(self.catalog, self.report_wait)
         self.names = NamesInForce(self.catalog, namespace)
         self.scope = OUTSIDE_SOURCE
         # What the pipeline's configuration and its source have set, in the session as a whole.
@@ -97,6 +94,9 @@ class Seam:
     def setting(self, key: str) -> str | None:
         with self.direct():
             return self.spark.conf.get(key, None)
+
+    def report_wait(self, step: str) -> None:
+        self._emit(Waiting(message=step))
 
     def notify(self, notice: Notice) -> None:
         """Each notice once, though source runs several times."""

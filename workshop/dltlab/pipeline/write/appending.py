@@ -9,6 +9,7 @@ from typing import Any
 from msgspec.structs import replace
 from pyspark.errors import AnalysisException, PySparkException
 from pyspark.sql import DataFrame, Observation
+from pyspark.sql.streaming.listener import StreamingQueryProgress
 from pyspark.sql.streaming.query import StreamingQuery
 
 from dltlab.catalog.flow_state import FlowState
@@ -18,6 +19,7 @@ from dltlab.events import Counted
 from dltlab.pipeline.declare.definitions import Dataset
 from dltlab.pipeline.plan.evaluation import Bound, EvaluatedFlow
 from dltlab.pipeline.plan.expectations import Rules
+from dltlab.pipeline.write.following import LiveStream
 from dltlab.pipeline.write.hand_over import HandOver
 from dltlab.pipeline.write.reporting import Reporter
 
@@ -58,6 +60,20 @@ class Appender:
         if flow.once:
             self.state.remember("once", "done", flow.name)
 
+    def follow(self, interval: float) -> LiveStream:
+        """Starts a stream that does not end."""
+        overwrites = False
+
+        def start() -> StreamingQuery:
+            nonlocal overwrites
+            query, overwrites = self._start(processingTime=f"{interval * 1000:.0f} milliseconds")
+            return query
+
+        def report(batches: list[StreamingQueryProgress]) -> None:
+            self._report_progress(batches, overwrites, is_complete=False)
+
+        return LiveStream(self.state.checkpoint(self.evaluated.flow.name), start, report)
+
     def _rows(self, observer: Observation | str) -> DataFrame:
         result = self.evaluated.result
         kept = Rules(self.dataset).enforce(result.frame, result.schema, observer)
@@ -72,23 +88,23 @@ class Appender:
         self._report([observation.get])
 
     def _run_stream(self) -> None:
-        query, overwrites = self._start()
+        query, overwrites = self._start(availableNow=True)
         try:
             if self.destination.hand_over:
                 self.destination.hand_over.serve(query, self.evaluated.result.schema)
             query.awaitTermination()
         except PySparkException:
-            self._report_progress(query, overwrites, is_complete=False)
+            self._report_progress(query.recentProgress, overwrites, is_complete=False)
             raise
-        self._report_progress(query, overwrites, is_complete=True)
+        self._report_progress(query.recentProgress, overwrites, is_complete=True)
 
-    def _start(self) -> tuple[StreamingQuery, bool]:
+    def _start(self, **trigger: Any) -> tuple[StreamingQuery, bool]:
         writer = (
             self._rows(_OBSERVER)
             .writeStream.format(self.destination.format)
             .options(**self.destination.options)
             .option("checkpointLocation", str(self.state.checkpoint(self.evaluated.flow.name)))
-            .trigger(availableNow=True)
+            .trigger(**trigger)
         )
         if self.destination.hand_over:
             writer = writer.foreachBatch(self.destination.hand_over.saver())
@@ -107,10 +123,12 @@ class Appender:
             )
         return writer.outputMode("complete").start(), True
 
-    def _report_progress(self, query: StreamingQuery, overwrites: bool, is_complete: bool) -> None:
+    def _report_progress(
+        self, progresses: list[StreamingQueryProgress], overwrites: bool, is_complete: bool
+    ) -> None:
         batches = [
             {name: row["values"] for name, row in progress.observedMetrics.items()}
-            for progress in query.recentProgress
+            for progress in progresses
         ]
         own = [
             Rules(self.dataset).named(batch[_OBSERVER]) for batch in batches if _OBSERVER in batch

@@ -14,7 +14,7 @@ from pyspark.sql.connect.session import SparkSession
 
 from dltlab.catalog.flow_state import FlowState
 from dltlab.catalog.tables import delta_version
-from dltlab.pipeline.frames.schemas import columns_declared, conformed
+from dltlab.pipeline.frames.schemas import conformed
 from dltlab.pipeline.plan.table_plans import TablePlan
 from dltlab.pipeline.write.appending import Destination, hidden_table_options
 
@@ -25,12 +25,11 @@ def detour(
 ) -> Iterator[Destination | None]:
     """Gives None for a table that needs none."""
     hidden = state.folder / (state.recall("detour-name") or "detour")
-    is_needed = columns_declared(plan.shape.declared_columns, "GENERATED", "DEFAULT")
     options = hidden_table_options(hidden, plan.shape)
     try:
         yield (
             Destination(options, convert=partial(conformed, schema=plan.schema))
-            if is_needed
+            if plan.has_computed_columns
             else None
         )
     finally:

@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Mapping
 
+from pyspark.sql import DataFrame
 from pyspark.sql.types import StructType
 
 from dltlab.catalog.flow_state import FlowState
@@ -46,6 +47,15 @@ class Storage:
         if properties:
             clauses.append(f"TBLPROPERTIES ({_assignments(properties)})")
         self._spark.sql(" ".join(clauses))
+
+    def replace_rows(self, table: Table, rows: DataFrame, *, is_new: bool) -> None:
+        rows.write.format("delta").partitionBy(list(table.shape.partition_columns)).save(
+            self.path(table),
+            # To overwrite, Delta first replays the table's log, even an empty table's.
+            mode="append" if is_new else "overwrite",
+            overwriteSchema=not is_new and table.shape.declared_columns is None,
+            partitionOverwriteMode="static",
+        )
 
     def add_columns(self, table: Table, schema: StructType) -> None:
         nothing = self._spark.createDataFrame([], schema)

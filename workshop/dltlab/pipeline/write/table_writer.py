@@ -23,6 +23,7 @@ from dltlab.catalog.tables import (
     sink_entry_name,
 )
 from dltlab.catalog.violations import ViolationStore
+from dltlab.engine.spark import SETTINGS_FOR_ENDLESS_STREAMS
 from dltlab.events import Event
 from dltlab.pipeline.autoloader.overwrites import forget_overwritten
 from dltlab.pipeline.diagnosis.problems import diagnosed
@@ -38,7 +39,9 @@ from dltlab.pipeline.write.appending import Appender, Destination, checked_batch
 from dltlab.pipeline.write.capture.target import CaptureTarget
 from dltlab.pipeline.write.changes_noticed import notices_of_change
 from dltlab.pipeline.write.detour import detour
+from dltlab.pipeline.write.following import Following
 from dltlab.pipeline.write.hand_over import HandOver
+from dltlab.pipeline.write.plain_tables import is_plain, write_plain
 from dltlab.pipeline.write.replacing import replace_window
 from dltlab.pipeline.write.reporting import Reporter
 from dltlab.pipeline.write.storage import Storage
@@ -52,14 +55,21 @@ class TableWriter:
     update_id: str
     _first_readers: dict[TableName, TableName | None] = field(default_factory=dict)
 
-    def write(self, plan: TablePlan, evaluator: Evaluator, emit: Callable[[Event], None]) -> None:
+    def write(
+        self,
+        plan: TablePlan,
+        evaluator: Evaluator,
+        emit: Callable[[Event], None],
+        follows_every: float | None = None,
+    ) -> Following | None:
+        """Given seconds between batches, it leaves the table's streams running."""
         store = ViolationStore(self.seam.catalog.lab)
         report = Reporter(emit, store, self.update_id, self._first_readers)
         with diagnosed(plan.dataset.span), self.seam.direct():
             table = self._entry(plan, evaluator.graph)
             if plan.kind == Kind.MATERIALIZED_VIEW:
                 self._replace_rows(plan, table, report)
-                return
+                return None
             self._set_up(plan, table)
             state = FlowState(self.seam.catalog, table)
             plan.memory.save(state)
@@ -67,12 +77,49 @@ class TableWriter:
                 self.seam.notify(notice)
             if plan.current is None:
                 store.forget(table.name)
+            if follows_every is not None:
+                return self._follow(plan, table, report, follows_every)
             try:
                 self._fill(plan, table, evaluator, report)
             finally:
                 self.seam.catalog.put(self._as_written(table))
-            if plan.kind != Kind.SINK:
-                Storage(self.seam).vacuum_now_and_then(table, state)
+            self._vacuum_now_and_then(table)
+        return None
+
+    def _follow(self, plan: TablePlan, table: Table, report: Reporter, every: float) -> Following:
+        def note_progress() -> None:
+            self.seam.catalog.put(self._as_written(table))
+            self._vacuum_now_and_then(table)
+
+        @contextmanager
+        def diagnosing(of: EvaluatedFlow) -> Iterator[None]:
+            with (
+                diagnosed(of.flow.span),
+                report.noting_failure(plan.dataset, of),
+                plan.memory.noticing_changes(),
+            ):
+                yield
+
+        following, state = Following(note_progress), FlowState(self.seam.catalog, table)
+        destination = self._destination(plan, Storage(self.seam).path(table))
+        try:
+            for evaluated in [each for each in plan.flows if not each.flow.once]:
+                with (
+                    self._running(plan, evaluated, report),
+                    self.seam.applying(SETTINGS_FOR_ENDLESS_STREAMS),
+                ):
+                    stream = Appender(plan.dataset, evaluated, destination, state, report).follow(
+                        every
+                    )
+                following.streams[stream] = partial(diagnosing, evaluated)
+        except BaseException:
+            following.stop()
+            raise
+        return following
+
+    def _vacuum_now_and_then(self, table: Table) -> None:
+        if table.kind != Kind.SINK:
+            Storage(self.seam).vacuum_now_and_then(table, FlowState(self.seam.catalog, table))
 
     def _fill(self, plan: TablePlan, table: Table, evaluator: Evaluator, report: Reporter) -> None:
         state, path = FlowState(self.seam.catalog, table), Storage(self.seam).path(table)
@@ -138,27 +185,26 @@ class TableWriter:
         storage, [evaluated] = Storage(self.seam), plan.flows
         rules, observation = Rules(plan.dataset), Observation()
         is_new = plan.current is None or plan.current.folder != table.folder
-        # A plain write can create a table, but not with a comment, properties or constraints.
-        if is_new and plan.shape != Shape(partition_columns=plan.shape.partition_columns):
+        schema, settings = evaluated.result.schema, self.seam.settings | dict(evaluated.settings)
+        is_quick = is_new and not self.seam.is_remote and is_plain(plan.shape, schema, settings)
+        # Delta's writer can create a table, but not with a comment, properties or constraints.
+        is_bare = plan.shape == Shape(partition_columns=plan.shape.partition_columns)
+        if is_new and not (is_quick or is_bare):
             storage.create(table, plan.schema)
         with self._running(plan, evaluated, report):
             counts = checked_batch_views(evaluated, report)
-            rows = rules.enforce(evaluated.result.frame, evaluated.result.schema, observation)
-            rows = with_plain_strings(rows, evaluated.result.schema)
-            rows.write.format("delta").partitionBy(list(plan.shape.partition_columns)).save(
-                storage.path(table),
-                # To overwrite, Delta first replays the table's log, even an empty table's.
-                mode="append" if is_new else "overwrite",
-                overwriteSchema=not is_new and plan.shape.declared_columns is None,
-                partitionOverwriteMode="static",
-            )
+            rows = rules.enforce(evaluated.result.frame, schema, observation)
+            if is_quick:
+                write_plain(rows, schema, plan.shape, Path(storage.path(table)))
+            else:
+                storage.replace_rows(table, with_plain_strings(rows, schema), is_new=is_new)
         storage.publish(self._as_written(table), plan.dataset.path)
         result, flow = evaluated.result, evaluated.flow.name
         counts.append(report.counted(plan.dataset, result, [observation.get], flow, is_total=True))
         if evaluated.fingerprint:
             reuse.remember(self.seam.catalog, table, evaluated.fingerprint, plan.schema, counts)
         if not is_new:
-            storage.vacuum_now_and_then(table, FlowState(self.seam.catalog, table))
+            self._vacuum_now_and_then(table)
         for counted in counts:
             report.emit(counted)
 

@@ -12,7 +12,7 @@ from pyspark.sql.connect.proto import Read
 
 from dltlab.pipeline.seam.reads import Stored, TableRead
 
-# Past this, skipping files begins to pay, and Spark lists the paths in a job.
+# Past this, skipping files begins to pay.
 _MOST_FILES = 32
 # No column mapping, deletion vectors, widened types or generated columns.
 _PLAIN_PROTOCOL = (1, 2)
@@ -23,11 +23,11 @@ def as_stored(folder: Path, read: TableRead) -> Stored:
     return Stored(folder, files=_file_list(folder) if is_plain_read else None)
 
 
-def _file_list(folder: Path) -> Read.DataSource | None:
+def open_if_plain(folder: Path) -> DeltaTable | None:
+    """A table whose rows are those of its Parquet files, read with its schema."""
     try:
         table = DeltaTable(folder)
         protocol, schema = table.protocol(), table.schema().to_json()
-        files = sorted(folder / Path(uri).name for uri in table.file_uris())
     except (DeltaError, OSError):
         return None
     is_plain = (
@@ -36,6 +36,13 @@ def _file_list(folder: Path) -> Read.DataSource | None:
         # Delta hides its own column metadata from readers, and stores no NULL-typed column.
         and not any(word in schema for word in ('"delta.', '"void"'))
     )
-    if not (is_plain and 0 < len(files) <= _MOST_FILES and all(map(Path.is_file, files))):
+    return table if is_plain else None
+
+
+def _file_list(folder: Path) -> Read.DataSource | None:
+    if (table := open_if_plain(folder)) is None:
         return None
-    return Read.DataSource(format="parquet", schema=schema, paths=map(str, files))
+    files = sorted(folder / Path(uri).name for uri in table.file_uris())
+    if not (0 < len(files) <= _MOST_FILES and all(map(Path.is_file, files))):
+        return None
+    return Read.DataSource(format="parquet", schema=table.schema().to_json(), paths=map(str, files))

@@ -6,11 +6,13 @@ are replayed from that log, and merged into the target; repeating this changes n
 
 import shutil
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from dataclasses import replace
 from pathlib import Path
 from uuid import uuid4
 
-from pyspark.sql import DataFrame
+from pyspark.sql import DataFrame, Observation
 from pyspark.sql import functions as F
 from pyspark.sql.connect.session import SparkSession
 
@@ -25,12 +27,15 @@ from dltlab.pipeline.write.appending import hidden_table_options
 from dltlab.pipeline.write.capture import key_ranges
 from dltlab.pipeline.write.capture.changes import ARRIVAL, OPERATION, is_for_all_keys
 from dltlab.pipeline.write.capture.edited_rows import log_after_edits
+from dltlab.pipeline.write.capture.log_reading import LogReading
 from dltlab.pipeline.write.capture.merge import Merged, merge, row_changes_since
 from dltlab.pipeline.write.capture.replay import Replay
 
 _TIES_SHOWN = 5
-# Files are sorted by key whenever the log has doubled, so that an update opens only a few.
+# Once updates change few keys, files are sorted by key whenever the log has doubled, so that such
+# an update opens only a few.
 _CLUSTER_FROM_BYTES = 2**20
+_COMPACT_EVERY = 50
 
 
 class ChangeLog:
@@ -38,6 +43,7 @@ class ChangeLog:
         self._spark, self._table, self._ledger = spark, table, ledger
         self._target, self._state = catalog.spark_path(table), FlowState(catalog, table)
         self._terms = ledger.captured_on
+        self._were_keys_few = False
         known = ledger.target_version
         for version, is_ours in (
             {} if known is None else row_changes_since(self._target, known)
@@ -70,7 +76,9 @@ class ChangeLog:
         if delta_version(self._folder) <= self._ledger.applied_version:
             return Merged()
         merged = self._merge_new_changes(report_ties)
-        self._cluster_if_grown()
+        if self._were_keys_few:
+            self._cluster_if_grown()
+            self._compact_now_and_then()
         self._note_applied()
         self._note_agreement()
         return merged
@@ -119,26 +127,48 @@ class ChangeLog:
         return Replay(keys, fields, terms.scd_type, tracked, terms.has_partial_changes)
 
     def _merge_new_changes(self, report_ties: Callable[[str], None]) -> Merged:
-        log, since = self._read(self._folder), self._ledger.applied_arrival
-        replay, new = self._replay(log), log.filter(F.col(ARRIVAL) > since)
+        log, since = LogReading(self._spark, self._folder), self._ledger.applied_arrival
+        replay = self._replay(log.whole)
+        if self._ledger.arrival == 1 and delta_version(self._target) == 0:
+            # A first load may be huge, so ties are looked for only if its one pass meets any.
+            repeats = Observation()
+            merged = self._merge(replace(replay, repeats=repeats), log.whole, log, "TRUE")
+            if repeats.get.get("count", 1):
+                _report_ties(replay, log.whole, since, report_ties)
+            return merged
+
+        new = log.arrived_after(since)
         keys = new.select(*replay.key_columns(), is_for_all_keys().alias("__for_all")).distinct()
         listed = keys.limit(key_ranges.MOST_KEYS + 1).collect()
         if not listed:
             return Merged()
-
-        may_truncate, is_cut = self._terms.has_truncates, len(listed) > key_ranges.MOST_KEYS
-        changes, within = log, "TRUE"
-        if not any(key["__for_all"] for key in listed) and not (is_cut and may_truncate):
+        is_cut = len(listed) > key_ranges.MOST_KEYS
+        self._were_keys_few = not is_cut
+        changes, within = log.whole, "TRUE"
+        may_truncate = is_cut and self._terms.has_truncates
+        if not (may_truncate or any(key["__for_all"] for key in listed)):
             fields = [field for field in replay.fields if field.name in replay.keys]
             within = key_ranges.covering(listed, fields, "target.")
-            near = log.filter(key_ranges.covering(listed, fields))
+            near = log.whole if is_cut else log.near(listed, fields)
             changes = joined_on(near, new, replay.keys, "semi")
-        ties = replay.ties(changes, since).sort(*replay.key_columns()).take(_TIES_SHOWN + 1)
-        if shown := [", ".join(f"{k}={v}" for k, v in key.asDict().items()) for key in ties]:
-            report_ties("; ".join(shown[:_TIES_SHOWN] + ["and more"] * (len(ties) > _TIES_SHOWN)))
-        rows = replay.target_rows(changes, log if may_truncate else None)
+        with ThreadPoolExecutor(1) as pool:  # small jobs leave a core idle
+            ties = pool.submit(
+                copy_context().run, _report_ties, replay, changes, since, report_ties
+            )
+            merged = self._merge(replay, changes, log, within)
+        ties.result()
+        return merged
+
+    def _merge(self, replay: Replay, changes: DataFrame, log: LogReading, within: str) -> Merged:
+        rows = replay.target_rows(changes, log.whole if self._terms.has_truncates else None)
         history = [START] if replay.scd_type == 2 else []
         return merge(rows, str(self._target), replay.keys + history, within)
+
+    def _compact_now_and_then(self) -> None:
+        """Each update adds a small file, which may hold any key."""
+        before, now = max(self._ledger.applied_version, 0), delta_version(self._folder)
+        if now // _COMPACT_EVERY > before // _COMPACT_EVERY:
+            self._spark.sql(f"OPTIMIZE delta.{backticked(self._folder)}")
 
     def _cluster_if_grown(self) -> None:
         def size() -> int:
@@ -154,6 +184,14 @@ class ChangeLog:
                 order = ", ".join(map(backticked, keys))
                 self._spark.sql(f"OPTIMIZE delta.{backticked(path)} ZORDER BY ({order})")
         self._ledger.clustered_bytes = size()
+
+
+def _report_ties(
+    replay: Replay, changes: DataFrame, since: int, report: Callable[[str], None]
+) -> None:
+    ties = replay.ties(changes, since).sort(*replay.key_columns()).take(_TIES_SHOWN + 1)
+    if shown := [", ".join(f"{k}={v}" for k, v in key.asDict().items()) for key in ties]:
+        report("; ".join(shown[:_TIES_SHOWN] + ["and more"] * (len(ties) > _TIES_SHOWN)))
 
 
 def adopt_manual_edits(seam: Seam) -> None:

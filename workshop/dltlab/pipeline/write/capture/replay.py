@@ -5,7 +5,7 @@ They depend on the set of changes alone. The order of arrival only settles ties.
 
 from dataclasses import dataclass
 
-from pyspark.sql import Column, DataFrame, Window, WindowSpec
+from pyspark.sql import Column, DataFrame, Observation, Window, WindowSpec
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
@@ -31,6 +31,8 @@ class Replay:
     scd_type: int
     tracked: list[str]
     has_partial_changes: bool
+    # Told how many changes share their key, sequence value and arrival with another.
+    repeats: Observation | None = None
 
     def target_rows(self, changes: DataFrame, truncates_in: DataFrame | None) -> DataFrame:
         """`changes` has all the changes of some keys."""
@@ -47,7 +49,10 @@ class Replay:
             F.desc(OPERATION), fingerprint(self.fields).desc(), KEEP, KEEP_IF_NULL
         )
         ranked = changes.repartition(*self.key_columns())
-        return ranked.withColumn("__rank", F.row_number().over(tie)).filter("__rank = 1")
+        ranked = ranked.withColumn("__rank", F.row_number().over(tie))
+        if self.repeats:
+            ranked = ranked.observe(self.repeats, F.count_if(F.col("__rank") > 1).alias("count"))
+        return ranked.filter("__rank = 1")
 
     def ties(self, changes: DataFrame, since: int) -> DataFrame:
         """The keys that have differing changes under one sequence value, one of them new."""

@@ -1,0 +1,43 @@
+"""Does what a browser's tab does with a running `dltlab ui`."""
+
+import json
+import re
+from collections.abc import Callable
+from typing import Any
+
+import requests
+from websockets.sync.client import connect
+
+
+class PageClient:
+    def __init__(self, announcement: str) -> None:
+        self._origin, token = re.findall(r"(http://\S+)/\?token=(\w+)", announcement)[0]
+        self._headers = {"Authorization": f"token {token}", "Origin": self._origin}
+        self._session = requests.Session()
+        self._session.trust_env = False
+
+    def ask(self, order: str, **fields: object) -> Any:
+        response = self._session.post(
+            f"{self._origin}/do/{order}", json=fields, headers=self._headers
+        )
+        response.raise_for_status()
+        return response.json()
+
+    def save(self, key: str, text: str) -> None:
+        self.ask("save", key=key, text=text, base=self.ask("read", key=key)["version"])
+
+    def finish(self, start: Callable[[], object]) -> None:
+        """Returns when the page is told that the job which `start` begins has ended."""
+        address = f"{self._origin.replace('http', 'ws')}/live"
+        with connect(address, additional_headers=self._headers, proxy=None, max_size=None) as live:
+
+            def wait_for_end(after: int) -> int:
+                while True:
+                    job = json.loads(live.recv(300)).get("jobs", {}).get("main")
+                    if job and job["number"] > after and not job["isRunning"]:
+                        return int(job["number"])
+
+            last = wait_for_end(-1)
+            start()
+            live.send("look")
+            wait_for_end(last)
