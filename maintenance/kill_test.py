@@ -14,6 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
+from dltlab.catalog.tables import delta_version
 from dltlab.engine.control import Engine
 from maintenance.moving_lab import SOURCES, MovingLab
 from maintenance.page_client import PageClient
@@ -21,9 +22,10 @@ from maintenance.scratch_home import scratch_home
 
 # A new engine takes half a minute to get going, so few kills are its.
 _VICTIMS = {"command": 48, "worker": 45, "broker": 6, "engine": 1}
-# The source of each scenario that has tables, and how long one takes to write them all.
+# A kill comes a moment after the source begins to run, or after so many more Delta commits.
+_COMMITS = {0: 62, 1: 20, 2: 9, 3: 5, 5: 4}
+_MOMENT_SECONDS, _PATIENCE_SECONDS = 1.5, 40
 _SOURCE_OF = {"continuous": "streams", "capture": "capture", "ui": "streams"}
-_SECONDS = {"continuous": 12, "capture": 10, "test": 5, "ui": 10}
 _TEST = """
 import os
 from pyspark.pipelines.testing import TestPipeline, test_spark
@@ -49,16 +51,12 @@ class KillTest:
         )
 
     def one_round(self) -> None:
-        scenario = self._chance.choice(list(_SECONDS))
+        scenario = self._chance.choice([*_SOURCE_OF, "test"])
         [victim] = self._chance.choices(list(_VICTIMS), list(_VICTIMS.values()))
         Engine.warm().start(lambda _: None)
         self._engine = Engine.warm().status()
         with self._start(scenario) as process:
-            # From when the source begins to run. Early moments are the cheaper, and the commoner.
-            while process.poll() is None and not (self._worker() or self._has_lost_engine()):
-                time.sleep(0.02)
-            with suppress(subprocess.TimeoutExpired):
-                process.wait(self._chance.random() ** 3 * _SECONDS[scenario])
+            self._wait_for_the_moment(process, scenario)
             if process.poll() is None:
                 self.kills[victim, scenario] += self._kill(victim, process)
                 with suppress(subprocess.TimeoutExpired):
@@ -98,6 +96,28 @@ class KillTest:
         page.save("source/streams.py", f"{SOURCES['streams']}# {self._chance.random()}\n")
         page.ask("run", run={"continuous": True})
         return process
+
+    def _wait_for_the_moment(self, process: subprocess.Popen[str], scenario: str) -> None:
+        def commits() -> int:
+            store = self.lab.workspace.lab.store
+            logs = [
+                *store.glob("tables/*/_delta_log"),
+                *store.glob("tables/*/_dltlab/*/_delta_log"),
+            ]
+            return sum(delta_version(log.parent) + 1 for log in logs)
+
+        [more] = self._chance.choices(list(_COMMITS), list(_COMMITS.values()))
+        # A test's tables are not the lab's, so there time has to stand for commits.
+        wanted, extra = (0, more) if scenario == "test" else (commits() + more, 0)
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        while (
+            process.poll() is None and time.monotonic() < deadline and not self._has_lost_engine()
+        ):
+            if self._worker() and commits() >= wanted:
+                break
+            time.sleep(0.1)
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(self._chance.uniform(0, _MOMENT_SECONDS + extra))
 
     def _has_lost_engine(self) -> bool:
         return not (self._engine and self._engine.is_alive())

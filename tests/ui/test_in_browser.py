@@ -5,6 +5,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from dltlab import events
+from dltlab.catalog.secrets import Secrets
 from dltlab.errors import Problem
 from dltlab.events.history import History
 from dltlab.project.discovery import Choices, find_pipeline
@@ -193,3 +194,25 @@ def test_a_hundred_datasets_stay_legible_and_can_be_found(project, shop, address
     name, frame = screen["a.found .name"].bounding_box(), screen["#drawing"].bounding_box()
     assert name["height"] >= 11 and frame["y"] < name["y"] < frame["y"] + frame["height"]
     assert screen.serious_faults() == []
+
+
+def test_a_command_needs_no_terminal(project, address, visit):
+    screen = visit(address)
+    screen.show("Command")
+    screen["#command"].fill("dltlab secrets put ward hub")
+    screen["#command-input"].fill("a-key-to-keep")
+    screen.press("Run command", "#below", "queries")
+    screen.sees("#command-result", "Stored `hub` in the scope `ward`")
+    assert screen["#command-input"].input_value() == ""
+    assert Secrets(project.lab).scopes() == {"ward": {"hub": "a-key-to-keep"}}
+    screen.picture("command")
+
+    screen["#command"].fill(f'dltlab show "{MARKUP}"; touch pwned')
+    screen.press("Run command", "#below", "queries")
+    screen.sees("#command-result", "Failed")
+    assert not (project.folder / "pwned").exists()
+    assert screen.serious_faults() == []
+
+    screen["#command"].fill("dltlab ui")
+    screen.button("Run command", "#below").click()
+    screen.sees("body", "but for")

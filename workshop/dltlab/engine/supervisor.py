@@ -5,22 +5,34 @@ import shutil
 import signal
 import sys
 import time
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from subprocess import PIPE, STDOUT, Popen
 from threading import Thread
+
+import psutil
 
 from dltlab.engine import jars
 from dltlab.engine.control import Server
 from dltlab.engine.java import Java, find_java
 from dltlab.engine.kafka import KafkaService
 from dltlab.engine.processes import ProcessId
+from dltlab.engine.service import Address
 from dltlab.engine.spark import SparkService
 from dltlab.engine.state import ServerState
 from dltlab.errors import DltlabError
 
 _START_SECONDS = 180
 _QUIET_SECONDS = 20
+
+
+def _listens(pid: int, address: Address) -> bool:
+    """Another user of this machine could take the port first, and answer in the server's place."""
+    with suppress(psutil.Error):
+        own = psutil.Process(pid).net_connections("tcp")
+        return any(c.status == psutil.CONN_LISTEN and c.laddr[1] == address.port for c in own)
+    return False
 
 
 class Supervisor:
@@ -56,7 +68,7 @@ class Supervisor:
         self._publish(replace(starting, server=ProcessId.of(server.pid), address=address))
 
         deadline = time.monotonic() + _START_SECONDS
-        while not self._service.answers(address, patience=5):
+        while not (_listens(server.pid, address) and self._service.answers(address, patience=5)):
             if server.poll() is not None or time.monotonic() > deadline:
                 raise DltlabError(
                     "ENGINE_START_FAILED",

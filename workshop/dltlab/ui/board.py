@@ -106,7 +106,7 @@ class Board:
         is_live = latest and self._recordings.is_live(latest)
         seen = (latest and (latest.file, latest.bytes_read), is_live, len(History(lab).files()))
         self._keep("update", seen, lambda: self._update(render, latest))
-        for kind in ("sql", "trace", "test"):
+        for kind in ("sql", "trace", "test", "command"):
             self._show_result(render, kind)
         self._topics |= _engine(render, self.engine_problem)
         # Parts that a tab fetches for itself are fetched again when this changes.
@@ -154,7 +154,9 @@ class Board:
 
     def _show_result(self, render: Renderer, kind: str) -> None:
         job = self.queries.latest.get(kind) or self.main.latest.get(kind)
-        made_from = job and (job.number, job.is_running, job.is_running and job.waiting)
+        made_from: object = job and (job.number, job.is_running, job.is_running and job.waiting)
+        if job and kind == "command":
+            made_from = (made_from, list(job.printed))
         self._keep(kind, made_from, lambda: {f"{kind}-result": render(kind, job=job)})
 
     def _other_problems(self) -> list[Problem]:

@@ -8,7 +8,7 @@ from dltlab.engine.cluster import Cluster, chosen_spark
 from dltlab.errors import DltlabError
 from dltlab.operations.lessons import warm_engine
 from dltlab.rows.broken import find_dataset
-from dltlab.ui import editing, lesson_work, pipeline_work
+from dltlab.ui import command_work, editing, lesson_work, pipeline_work
 from dltlab.ui.board import Board, Topics
 from dltlab.ui.completions import completions
 from dltlab.ui.drafts import Draft, Drafts
@@ -26,7 +26,7 @@ class _Orders:
     def _start(
         self, kind: str, title: str, work: Callable[[Job], object], *, may_wait: bool = False
     ) -> None:
-        is_query = kind in ("sql", "trace", "preview")
+        is_query = kind in ("sql", "trace", "preview", "command")
         lane = self._board.queries if is_query else self._board.main
         lane.start(Job(self._desk, kind, title, work), may_wait=may_wait)
 
@@ -145,6 +145,12 @@ class PipelineOrders(_Orders):
 
     def preview(self, name: str) -> None:
         self._start("preview", f"Previewing {name}", partial(pipeline_work.preview, name=name))
+
+    def command(self, text: str, given: str = "") -> None:
+        work = partial(
+            command_work.run_command, arguments=command_work.arguments_of(text), given=given
+        )
+        self._start("command", "Running the command", work)
 
     def stop(self, is_query: bool = False) -> None:
         (self._board.queries if is_query else self._board.main).stop()

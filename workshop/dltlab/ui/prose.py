@@ -54,7 +54,7 @@ def _inline_code(_: object, tokens: Sequence[Token], position: int, *__: object)
 def _fence(_: object, tokens: Sequence[Token], position: int, *__: object) -> str:
     language, source = tokens[position].info.strip(), tokens[position].content.rstrip()
     if language == "sh":
-        lines = Markup("\n").join(map(code, source.split("\n")))
+        lines = Markup("\n").join(map(code, re.split(r"(?<!\\)\n", source)))
         return f'<pre class="commands">{lines}</pre>'
     rows = "".join(f"<span>{line}\n</span>" for line in coloured(source, language).split("\n"))
     return f'<pre class="source"><code>{rows}</code></pre>'

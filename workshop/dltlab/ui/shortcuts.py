@@ -14,12 +14,15 @@ _FLAGS = {
     "download": ("--practice",),
     "reset": ("--undo",),
 }
+_AS_A_COMMAND = re.compile(r"dltlab (exec|export|hub|secrets|run --target)\b")
 _LAB_PATH = re.compile(r"lab/[\w/.-]*\.\w+")
 
 
 def shortcut_for(code: str) -> Shortcut | None:
-    """What the page's script is to do. SQL is only put in the console, for its reader to run."""
-    code = code.strip()
+    """What the page's script is to do. SQL or a command is only put in place, to be run."""
+    code = re.sub(r"\s*\\\n\s*", " ", code.strip())
+    if _AS_A_COMMAND.match(code):
+        return {"do": "commandConsole", "text": code}
     if code.rstrip("/") == "lab/Volumes":
         return {"do": "panel", "name": "volumes"}
     if _LAB_PATH.fullmatch(code) and not code.startswith("lab/Volumes"):

@@ -7,8 +7,7 @@ import stat
 import sys
 from pathlib import Path
 
-import psutil
-
+from dltlab.engine.sizing import usable_memory
 from dltlab.errors import DltlabError
 
 # For a seat beside its engine's heap, and for the hub and the system. See docs/hosted-room.md.
@@ -32,7 +31,7 @@ def require_root_on_linux() -> None:
 
 
 def require_memory(seats: int, heap_mb: int) -> None:
-    each, has = heap_mb + _SEAT_MB, psutil.virtual_memory().total // 2**20
+    each, has = heap_mb + _SEAT_MB, usable_memory() // 2**20
     if (needed := seats * each + _ROOM_MB) > has:
         raise DltlabError(
             "TOO_LITTLE_ROOM",

@@ -1,20 +1,23 @@
-"""Writes a new, plain Delta table as Spark's Parquet files and one commit by delta-rs.
+"""Writes a new, plain Delta table as Spark's Parquet files and the one commit that lists them.
 
 Spark's Delta writer takes three times as long over a small table. A plain one has nothing that a
-writer must enforce, compute or declare in its protocol.
+writer must enforce, compute or declare in its protocol. delta-rs could write the commit, but
+refuses a property of the user's own.
 """
 
 import json
+import time
 from collections.abc import Mapping
 from pathlib import Path
+from uuid import uuid4
 
 import pyarrow.parquet
-from deltalake import Schema
-from deltalake.transaction import AddAction, create_table_with_add_actions
 from pyspark.sql import DataFrame
 from pyspark.sql import types as T
 
+from dltlab.atomic import replace_file
 from dltlab.catalog.tables import Shape
+from dltlab.records import to_json
 
 _PLAIN_TYPES = (
     *(T.BooleanType, T.IntegralType, T.FractionalType),
@@ -36,20 +39,37 @@ def is_plain(shape: Shape, schema: T.StructType, settings: Mapping[str, str]) ->
 
 def write_plain(rows: DataFrame, schema: T.StructType, shape: Shape, folder: Path) -> None:
     rows.write.options(**_WRITE_OPTIONS).parquet(str(folder))
-    create_table_with_add_actions(
-        str(folder),
-        Schema.from_json(schema.toNullable().json()),
-        list(map(_added, sorted(folder.glob("*.parquet")))),
-        description=shape.comment,
-        configuration=shape.properties,
-    )
+    now = time.time_ns() // 10**6
+    metadata: dict[str, object] = {
+        "id": str(uuid4()),
+        "description": shape.comment,
+        "format": {"provider": "parquet", "options": {}},
+        "schemaString": schema.toNullable().json(),
+        "partitionColumns": [],
+        "configuration": shape.properties,
+        "createdTime": now,
+    }
+    how = {"operation": "WRITE", "operationParameters": {"mode": "Append"}, "engineInfo": "dltlab"}
+    actions = [
+        {"commitInfo": {"timestamp": now, **how}},
+        {"protocol": {"minReaderVersion": 1, "minWriterVersion": 2}},
+        {"metaData": metadata},
+        *({"add": _added(file, now)} for file in sorted(folder.glob("*.parquet"))),
+    ]
+    lines = (to_json(action) + b"\n" for action in actions)
+    replace_file(folder / "_delta_log" / f"{0:020}.json", b"".join(lines))
 
 
-def _added(file: Path) -> AddAction:
-    """Without least and greatest values: Parquet's leave NaN out, and Delta would skip by them."""
-    status, rows = file.stat(), pyarrow.parquet.read_metadata(file).num_rows
-    stats = json.dumps({"numRecords": rows})
-    return AddAction(file.name, status.st_size, {}, status.st_mtime_ns // 10**6, True, stats)
+def _added(file: Path, now: int) -> dict[str, object]:
+    return {
+        "path": file.name,
+        "partitionValues": {},
+        "size": file.stat().st_size,
+        "modificationTime": now,
+        "dataChange": True,
+        # No least and greatest values: Parquet's leave NaN out, and Delta would skip by them.
+        "stats": json.dumps({"numRecords": pyarrow.parquet.read_metadata(file).num_rows}),
+    }
 
 
 def _is_plain_type(kind: T.DataType) -> bool:

@@ -1,4 +1,4 @@
-// The SQL console with its chart, and `trace`.
+// The SQL console with its chart, `trace`, and commands.
 import { offer, perform } from "./actions.js";
 import { all, element, one, speak } from "./dom.js";
 import { newState, newView, placeholder } from "./editor/code.js";
@@ -72,6 +72,15 @@ offer({
   sqlConsole,
   runSql,
   runTrace: ({ condition }) => ask("trace", { condition }),
+  async runCommand({ text, given }) {
+    await ask("command", { text, given });
+    one("#command-input").value = "";
+  },
+  commandConsole({ text }) {
+    bringUp("command");
+    one("#command").value = text;
+    one("#command").focus();
+  },
   async queryTable({ name }) {
     await sqlConsole({ text: `SELECT *\nFROM ${name}\nLIMIT 100` });
   },

@@ -19,7 +19,7 @@ export async function ask(order, fields = {}, options = {}) {
   const request = { method: "POST", body: JSON.stringify(fields), ...options };
   const response = await fetch(`do/${order}`, request).catch(() => null);
   if (!response?.headers.get("content-type")?.includes("json")) {
-    const html = "The server does not answer. Run <code>dltlab ui</code>, and open its address.";
+    const html = "The server does not answer. Reload the page, or run <code>dltlab ui</code> and open its address.";
     throw new Refusal({ code: "OFFLINE", html });
   }
   const answer = await response.json();

@@ -1,0 +1,49 @@
+"""Runs one of dltlab's own commands, for somebody who has no terminal."""
+
+import os
+import shlex
+import signal
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from dltlab.errors import DltlabError, quoted
+from dltlab.ui.jobs import Job
+
+# These serve until Ctrl-C, or are an instructor's.
+_NOT_HERE = ("ui", "watch", "class", "room")
+
+
+def arguments_of(typed: str) -> list[str]:
+    """No shell reads it, so a pipe or a wildcard is only text."""
+    try:
+        words = shlex.split(typed.replace("\\\n", " ").replace(" \\ ", " "))
+    except ValueError as error:
+        raise DltlabError("INVALID_COMMAND", f"{error}.", "Mind the quotes.") from error
+    program = next((n for n, word in enumerate(words[:3]) if Path(word).name == "dltlab"), -1)
+    arguments = words[program + 1 :]
+    if not arguments or arguments[0] in _NOT_HERE:
+        message = f"This runs a command of dltlab's, but for {quoted(_NOT_HERE)}."
+        raise DltlabError("INVALID_COMMAND", message, "For the list, run `dltlab --help`.")
+    return arguments
+
+
+def run_command(job: Job, arguments: list[str], given: str) -> int:
+    """Returns its exit status."""
+    environment = os.environ | {"DLTLAB_LAB": str(job.desk.lab.root), "COLUMNS": "100"}
+    with tempfile.TemporaryFile("w+") as piped:
+        piped.write(given)
+        piped.seek(0)
+        with subprocess.Popen(
+            [sys.executable, "-P", "-u", "-m", "dltlab", *arguments],
+            env=environment,
+            stdin=piped,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            errors="replace",
+        ) as process:
+            job.on_stop = lambda: process.send_signal(signal.SIGINT)
+            for line in process.stdout or ():
+                job.printed.append(line.rstrip("\n"))
+    return process.returncode
