@@ -59,6 +59,7 @@ _SETTINGS = SESSION_SETTINGS | {
     "spark.driver.bindAddress": LOOPBACK,
     "spark.driver.host": LOOPBACK,
     "spark.ui.enabled": "false",
+    "spark.sql.ui.explainMode": "simple",
     # Sessions share compiled code, and no process in which a user's code has run.
     "spark.sql.artifact.isolation.enabled": "false",
     "spark.python.worker.reuse": "false",

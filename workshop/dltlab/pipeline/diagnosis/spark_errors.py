@@ -7,6 +7,7 @@ from pyspark.sql.connect.session import SparkSession
 
 from dltlab.catalog.redaction import cut_short
 from dltlab.engine.home import without_aliases
+from dltlab.engine.sizing import Size
 from dltlab.engine.spark import ANSI
 from dltlab.errors import Problem, did_you_mean, quoted
 
@@ -67,7 +68,11 @@ def explain_spark_error(error: SparkConnectGrpcException) -> tuple[Problem, str 
     text = str(error)
     hint: str | None
     if "java.lang.OutOfMemoryError" in text:
-        hint = "Run `dltlab engine stop`, set DLTLAB_ENGINE_MEMORY=4g, and run again."
+        hint = (
+            "Sorts and joins spill to disk, but one group, one collected result or a broadcast "
+            "must fit. To give it more, run `dltlab engine stop`, set DLTLAB_ENGINE_MEMORY to more "
+            f"than {Size.here().heap_mb}m, and run again."
+        )
         return Problem("OUT_OF_MEMORY", "Spark ran out of memory.", hint, blame="setup"), None
     if "Application error processing RPC" in text or "Max iterations (" in text:
         message = "Spark could not take this query in. It takes about 500 steps, one on another."
