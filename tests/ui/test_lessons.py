@@ -94,9 +94,7 @@ def test_a_command_in_a_lesson_is_a_button(code, wanted):
     "code",
     [
         "dltlab run a.py",
-        "dltlab run --target x",
         "dltlab run --refresh",
-        "dltlab hub",
         "dltlab",
         'dltlab sql "',
         "dltlab diff TABLE",
@@ -104,3 +102,8 @@ def test_a_command_in_a_lesson_is_a_button(code, wanted):
 )
 def test_one_that_the_page_would_do_differently_is_not(code):
     assert shortcut_for(code) is None
+
+
+def test_a_command_without_a_button_is_put_in_place_whole():
+    shortcut = shortcut_for("dltlab hub send ward births \\\n  births.jsonl")
+    assert shortcut == {"do": "commandConsole", "text": "dltlab hub send ward births births.jsonl"}

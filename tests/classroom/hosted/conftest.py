@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from importlib import util
 
 import pytest
-from benchmarks.hosted_room import SYSTEM_PYTHON, scratch_room
+from maintenance.scratch_room import SYSTEM_PYTHON, scratch_room
 from playwright.sync_api import expect, sync_playwright
 
 from dltlab.classroom.hosted import installation

@@ -8,10 +8,10 @@ import sys
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from benchmarks.hosted_room import Learner
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
+from maintenance.scratch_room import Learner
 
 from dltlab.classroom.hosted import machine
 from dltlab.classroom.hosted.accounts import NOBODY

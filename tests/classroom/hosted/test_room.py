@@ -13,7 +13,7 @@ from pathlib import Path
 import psutil
 import pytest
 import requests
-from benchmarks.hosted_room import Learner, processes_of
+from maintenance.scratch_room import Learner, processes_of
 from playwright.sync_api import expect
 from websockets.exceptions import InvalidStatus
 

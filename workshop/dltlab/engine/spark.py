@@ -18,8 +18,6 @@ SESSION_USER = "dltlab"
 # Whether this engine started with the Kafka connector, which is fetched only when needed.
 HAS_KAFKA = "spark.dltlab.hasKafka"
 ANSI = "spark.sql.ansi.enabled"
-# Hadoop's own starts `ls` or `chmod` for each file, unless it has its native library.
-LOCAL_FILE_SYSTEM = "com.globalmentor.apache.hadoop.fs.BareLocalFileSystem"
 # gRPC would otherwise send even loopback traffic to `http_proxy`.
 CHANNEL_OPTIONS = [("grpc.enable_http_proxy", 0)]
 
@@ -64,7 +62,6 @@ _SETTINGS = SESSION_SETTINGS | {
     "spark.sql.artifact.isolation.enabled": "false",
     "spark.python.worker.reuse": "false",
     "spark.python.daemon.module": "dltlab.runner.udf_daemon",
-    "spark.hadoop.fs.file.impl": LOCAL_FILE_SYSTEM,
     # A local disk is listed faster than a job starts, and a job would outlive its command.
     "spark.sql.sources.parallelPartitionDiscovery.threshold": str(10**9),
     # Delta Lake. The catalog is the lab's, so there is no metastore.
@@ -85,6 +82,8 @@ _SETTINGS = SESSION_SETTINGS | {
     "spark.databricks.delta.optimize.maxFileSize": str(2**20),
     # A warm engine outlives many sessions, and a cached Delta log keeps its whole session alive.
     "spark.databricks.delta.delta.log.cacheSize": "20",
+    # Spark frees a finished job's memory only after a full collection, which a roomy heap puts off.
+    "spark.cleaner.periodicGC.interval": "1min",
     "spark.sql.codegen.cache.maxEntries": "1000",
     "spark.ui.retainedJobs": "20",
     "spark.ui.retainedStages": "20",

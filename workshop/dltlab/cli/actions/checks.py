@@ -16,9 +16,16 @@ from dltlab.course.quiz import Quiz
 from dltlab.course.tutor import Tutor
 
 
+class _WithoutPandas:
+    """DuckDB and pyarrow would spend half a second importing it, to ask what is a DataFrame."""
+
+    def find_spec(self, name: str, *_: object, **__: object) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name=name)
+
+
 def check(number: int | None) -> None:
-    # DuckDB and pyarrow would spend half a second importing it, only to ask what is a DataFrame.
-    sys.modules.setdefault("pandas", None)  # type: ignore[arg-type]
+    sys.meta_path.insert(0, _WithoutPandas())
     tutor = tutor_for(open_lab())
     outcome = check_and_show(tutor, tutor.lesson(number))
     is_practice = tutor.data.is_practice and outcome.lesson.plan.uses_download

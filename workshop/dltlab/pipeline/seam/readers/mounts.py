@@ -10,10 +10,8 @@ from pathlib import Path
 from dltlab.catalog.paths import Paths, StoragePath
 from dltlab.catalog.samples import LABEL
 from dltlab.engine.home import plain_alias
-from dltlab.engine.spark import LOCAL_FILE_SYSTEM
 from dltlab.events import Notice
 
-_HADOOPS_FILE_SYSTEM = "org.apache.hadoop.fs.LocalFileSystem"
 _VIEW_FILE_SYSTEM = "org.apache.hadoop.fs.viewfs.ViewFileSystemOverloadScheme"
 
 
@@ -23,10 +21,8 @@ class Mounts:
         paths: Paths,
         configure: Callable[[dict[str, str]], None],
         notify: Callable[[Notice], None],
-        is_remote: bool = False,
     ) -> None:
         self.paths = paths
-        self._file_system = _HADOOPS_FILE_SYSTEM if is_remote else LOCAL_FILE_SYSTEM
         self._configure, self.notify = configure, notify
         self._mounted: set[tuple[str, str]] = set()
 
@@ -65,7 +61,7 @@ class Mounts:
         settings = {
             f"fs.{scheme}.impl": _VIEW_FILE_SYSTEM,
             f"fs.{scheme}.impl.disable.cache": "true",
-            "fs.viewfs.overload.scheme.target.file.impl": self._file_system,
+            "fs.viewfs.overload.scheme.target.file.impl": "org.apache.hadoop.fs.LocalFileSystem",
             # That cache opens file systems that nothing closes, and a warm engine would fill up.
             "fs.viewfs.enable.inner.cache": "false",
             "fs.viewfs.mount.links.as.symlinks": "false",
