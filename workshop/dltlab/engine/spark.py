@@ -89,6 +89,7 @@ _SETTINGS = SESSION_SETTINGS | {
     "spark.ui.retainedStages": "20",
     "spark.sql.ui.retainedExecutions": "20",
 }
+_MAIN = Path(__file__).with_name("Engine.java")
 _JVM_OPTIONS = (
     *("-XX:ReservedCodeCacheSize=256m", "-Xms320m", "-XX:NewSize=128m", "-Duser.timezone=UTC"),
     # What Spark leaves there holds users' code, and would outlive a killed engine.
@@ -122,7 +123,8 @@ class SparkService(Service):
 
     def identity(self) -> str:
         jars = pinned_jars(self.jar_group)
-        parts = (metadata.version("dltlab"), sys.prefix, jars, _SETTINGS, _JVM_OPTIONS)
+        launch = (_SETTINGS, _JVM_OPTIONS, _MAIN.read_text())
+        parts = (metadata.version("dltlab"), sys.prefix, jars, launch)
         return hashlib.sha256(repr(parts).encode()).hexdigest()
 
     def prepare(self, java: Java, address: Address, scratch: Path) -> Launch:
@@ -156,7 +158,7 @@ class SparkService(Service):
         for key, value in settings.items():
             command += ["--conf", f"{key}={value}"]
         command += ["--class", "org.codehaus.janino.SimpleCompiler", "spark-internal"]
-        command += [str(Path(__file__).with_name("Engine.java")), "Engine"]
+        command += [str(_MAIN), "Engine"]
         environment = clean_environment() | {
             "JAVA_HOME": str(java.home),
             "SPARK_HOME": str(spark_home()),
