@@ -18,10 +18,10 @@ public class Engine {
     }
 }
 
-// Under the lab's mounts. Hadoop's own starts `ls` for each file that it lists, to learn an owner
-// and a mode that Spark never looks at.
-public class MountedFiles extends LocalFileSystem {
-    public MountedFiles() {
+// Hadoop's own starts `ls` for each file that it lists, to learn an owner and a mode that Spark
+// never looks at.
+public class LocalFiles extends LocalFileSystem {
+    public LocalFiles() {
         super(new WithoutOwners());
     }
 }

@@ -62,6 +62,7 @@ _SETTINGS = SESSION_SETTINGS | {
     "spark.sql.artifact.isolation.enabled": "false",
     "spark.python.worker.reuse": "false",
     "spark.python.daemon.module": "dltlab.runner.udf_daemon",
+    "spark.hadoop.fs.file.impl": "LocalFiles",  # in Engine.java
     # A local disk is listed faster than a job starts, and a job would outlive its command.
     "spark.sql.sources.parallelPartitionDiscovery.threshold": str(10**9),
     # Delta Lake. The catalog is the lab's, so there is no metastore.

@@ -40,7 +40,7 @@ class Seam:
     def start_afresh(self, namespace: Namespace) -> None:
         """Forgets all that source has done. The session's settings are the caller's to restore."""
 
-        self.mounts = Mounts(self.paths, self.configure, self.notify, self.is_remote)
+        self.mounts = Mounts(self.paths, self.configure, self.notify)
         self.brokers = Brokers(self.paths.lab, self.setting, self.report_wait)
         self.edits = ManualEdits(self.catalog, self.report_wait)
         self.names = NamesInForce(self.catalog, namespace)

@@ -21,11 +21,8 @@ class Mounts:
         paths: Paths,
         configure: Callable[[dict[str, str]], None],
         notify: Callable[[Notice], None],
-        is_remote: bool = False,
     ) -> None:
         self.paths = paths
-        # The second is in engine/Engine.java.
-        self._file_system = "org.apache.hadoop.fs.LocalFileSystem" if is_remote else "MountedFiles"
         self._configure, self.notify = configure, notify
         self._mounted: set[tuple[str, str]] = set()
 
@@ -64,7 +61,7 @@ class Mounts:
         settings = {
             f"fs.{scheme}.impl": _VIEW_FILE_SYSTEM,
             f"fs.{scheme}.impl.disable.cache": "true",
-            "fs.viewfs.overload.scheme.target.file.impl": self._file_system,
+            "fs.viewfs.overload.scheme.target.file.impl": "org.apache.hadoop.fs.LocalFileSystem",
             # That cache opens file systems that nothing closes, and a warm engine would fill up.
             "fs.viewfs.enable.inner.cache": "false",
             "fs.viewfs.mount.links.as.symlinks": "false",
