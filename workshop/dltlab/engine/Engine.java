@@ -28,7 +28,18 @@ public class LocalFiles extends LocalFileSystem {
 
 public class WithoutOwners extends RawLocalFileSystem {
     public FileStatus getFileStatus(Path path) throws IOException {
-        FileStatus found = super.getFileStatus(path);
+        return plain(super.getFileStatus(path));
+    }
+
+    public FileStatus[] listStatus(Path path) throws IOException {
+        FileStatus[] listed = super.listStatus(path);
+        for (int i = 0; i < listed.length; i++) {
+            listed[i] = plain(listed[i]);
+        }
+        return listed;
+    }
+
+    private static FileStatus plain(FileStatus found) {
         return new FileStatus(
             found.getLen(), found.isDirectory(), found.getReplication(), found.getBlockSize(),
             found.getModificationTime(), found.getPath());
