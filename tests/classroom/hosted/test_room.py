@@ -73,6 +73,11 @@ def test_a_seat_signs_in_and_lands_in_lesson_1(host, sign_in):
     process_of(host.scratch.seat(1), "dltlab.classroom.hosted.door").kill()
     wait_until(lambda: not processes_of(host.scratch.seat(1)), 30)
     screen.page.reload()
+    # The hub asks first if the reload came while it was still tidying up.
+    launch = screen.page.get_by_text("Launch Server")
+    expect(screen["#lesson-text h2"].or_(launch)).to_be_visible()
+    if launch.count():
+        launch.click()
     expect(screen["#lesson-text h2"]).to_contain_text("Raw")
     assert screen.faults == []
     screen.page.context.close()

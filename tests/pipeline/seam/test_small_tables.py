@@ -15,7 +15,7 @@ EVERY_TYPE = (
 # Each table's query, its arguments, and whether it is read as a list of files.
 TABLES = {
     "typed": (f'spark.sql("{EVERY_TYPE}").withMetadata("tiny", {{"comment": "c"}})', "", True),
-    "empty": ("spark.range(1).where('false')", "", False),
+    "empty": ("spark.range(1).where('false')", "", True),
     "parted": ("spark.range(2).withColumn('p', F.col('id'))", "partition_cols=['p']", False),
     "mapped": ("spark.range(2)", "table_properties={'delta.columnMapping.mode': 'name'}", False),
     "generated": ("spark.range(2)", "schema='id LONG, n LONG GENERATED ALWAYS AS (id + 1)'", False),

@@ -143,6 +143,8 @@ class SparkService(Service):
             "spark.master": f"local[{size.cores}]",
             # A stateful stream keeps the count that its checkpoint began with.
             "spark.sql.shuffle.partitions": str(size.cores),
+            # Of VACUUM's listing, which would have 10,000 tasks.
+            "spark.sql.sources.parallelPartitionDiscovery.parallelism": str(size.cores),
             # A batch begins with many, and Spark joins those that turn out small.
             "spark.sql.adaptive.coalescePartitions.initialPartitionNum": str(16 * size.cores),
             "spark.connect.grpc.binding.port": str(address.port),

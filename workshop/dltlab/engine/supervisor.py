@@ -68,7 +68,7 @@ class Supervisor:
         self._publish(replace(starting, server=ProcessId.of(server.pid), address=address))
 
         deadline = time.monotonic() + _START_SECONDS
-        while not (_listens(server.pid, address) and self._service.answers(address, patience=5)):
+        while not (self._service.answers(address, patience=5) and _listens(server.pid, address)):
             if server.poll() is not None or time.monotonic() > deadline:
                 raise DltlabError(
                     "ENGINE_START_FAILED",

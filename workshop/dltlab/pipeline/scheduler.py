@@ -19,6 +19,7 @@ from dltlab.events import Counted, Event, Notice, Status
 from dltlab.pipeline.autoloader.memory import FILES_CHANGED
 from dltlab.pipeline.declare.definitions import SnapshotCapture
 from dltlab.pipeline.diagnosis.problems import diagnose
+from dltlab.pipeline.live_tables import LiveTables
 from dltlab.pipeline.pacing import Retries, chosen_interval, interval, reads_outside
 from dltlab.pipeline.plan.evaluation import Evaluator
 from dltlab.pipeline.plan.graph import Graph
@@ -60,10 +61,9 @@ class Scheduler:
             else:
                 self._due[name] = 0
         self._running: dict[Future[Following | None], TableName] = {}
-        self._following: dict[TableName, Following] = {}
-        # Tables whose streams can be left running, and those begun again over a new column.
+        self._live = LiveTables()
+        # Tables whose streams can be left running.
         self._to_follow: set[TableName] = set()
-        self._restarted: set[TableName] = set()
         self._started: dict[TableName, float] = {}
         # In a continuous update: tables that wrote something, and those whose input did.
         self._changed: set[TableName] = set()
@@ -78,7 +78,7 @@ class Scheduler:
         # Parts of pyspark look for the session of the thread that they run on.
         adopt = partial(SparkSession._set_default_and_active_session, self._seam.spark)
         with ThreadPoolExecutor(_TABLES_AT_ONCE, initializer=adopt) as pool:
-            while self._running or ((self._due or self._following) and not stop.is_set()):
+            while self._running or ((self._due or self._live) and not stop.is_set()):
                 between_steps()
                 for future in [future for future in self._running if future.done()]:
                     self._conclude(self._running.pop(future), future.result)
@@ -89,10 +89,10 @@ class Scheduler:
                 self._seam.brokers.keep_hub_alive()
                 if self._running:
                     wait(self._running, _TICK_SECONDS, FIRST_COMPLETED)
-                elif self._due or self._following:
+                elif self._due or self._live:
                     stop.wait(_TICK_SECONDS)
         for name in self.graph.ordered():
-            self._stop_streams(name)
+            self._live.stop(name)
         for name in self._readable:
             if self._statuses[name] == Status.RUNNING:
                 self._statuses.set(name, Status.COMPLETED)
@@ -116,30 +116,17 @@ class Scheduler:
         return any(self._statuses[other] in (Status.FAILED, Status.SKIPPED) for other in upstream)
 
     def _watch_streams(self) -> None:
-        for name, following in list(self._following.items()):
-            try:
-                if following.poll():
-                    self._retries.note_success(name)
-                    self._restarted.discard(name)
-            except _SETBACKS as error:
-                self._stop_streams(name)
-                # A table that it reads has a new column, which a stream begun again takes up.
-                if (
-                    "DELTA_SCHEMA_CHANGE" in f"{error} {error.__cause__}"
-                    and name not in self._restarted
-                ):
-                    self._restarted.add(name)
-                    self._due[name] = 0
-                else:
-                    self._fail(name, error)
-            if name in self._following and self._has_lost_input(name):
-                self._stop_streams(name)
-                self._statuses.set(name, Status.SKIPPED)
+        for name, news in self._live.news():
             self._wake_readers(name)
-
-    def _stop_streams(self, name: TableName) -> None:
-        if following := self._following.pop(name, None):
-            following.stop()
+            if isinstance(news, Exception):
+                self._fail(name, news)
+            elif news == "outdated":
+                self._due[name] = 0
+            else:
+                self._retries.note_success(name)
+        for name in list(filter(self._has_lost_input, self._live)):
+            self._live.stop(name)
+            self._statuses.set(name, Status.SKIPPED)
 
     def _runs_alone(self, name: TableName) -> bool:
         """It may change the session's settings, or it calls the user's code while it writes."""
@@ -213,7 +200,7 @@ class Scheduler:
             self._fail(name, error)
             return
         if following:
-            self._following[name] = following
+            self._live[name] = following
         else:
             self._succeed(name)
 

@@ -49,7 +49,11 @@ class LiveStream:
 
     @property
     def has_news(self) -> bool:
-        return bool(self._failure) or (self._checkpoint / "commits" / str(self._next)).exists()
+        commits = self._checkpoint / "commits"
+        if self._failure or (commits / str(self._next)).exists():
+            return True
+        # If nobody has looked for a hundred batches, Spark has removed that commit again.
+        return not (commits / str(self._next - 1)).exists() and self._newest("commits") > self._next
 
     def poll(self) -> bool:
         """Reports the batches that have ended, and says if there were any. Raises its failure."""
