@@ -15,8 +15,8 @@ from dltlab.engine.home import fetched
 from dltlab.engine.installation import clean_environment
 
 _LIST = "classes.txt"
-# Loaded by the first Delta write. A list without it would leave most of the gain out.
-_SIGN_OF_USE = b"org/apache/spark/sql/delta/hooks/"
+# Loaded by the first write. A list without it would leave most of the gain out.
+_SIGN_OF_USE = b"org/apache/spark/sql/execution/datasources/parquet/ParquetOutputWriter"
 
 
 def archive_option(java: Path, class_path: str) -> str:

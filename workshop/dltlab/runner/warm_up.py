@@ -33,6 +33,8 @@ def b():
 def c():
     return dlt.read("b").groupBy("name").agg(F.sum("n").alias("n")).sort("n").limit(10)
 """
+# Those three are plain, and so leave Delta's own writer and reader cold.
+_STREAM = "CREATE STREAMING TABLE d AS SELECT * FROM STREAM read_files('/Volumes/w/w/w/')"
 
 
 def warm_up() -> None:
@@ -58,6 +60,9 @@ def warm_up() -> None:
         for _ in range(2):
             runner.update(pipeline, full_refresh=True)
         runner.preview(pipeline, "c")
+        replace_file(lab.root / "stream.sql", _STREAM)
+        runner.update(find_pipeline([lab.root / "stream.sql"], Choices()))
+        runner.sql("SELECT max(n) FROM d")
 
 
 if __name__ == "__main__":
