@@ -18,6 +18,7 @@ from benchmarks import (
     violations,
 )
 from benchmarks.bench import Bench
+from dltlab.engine.home import home
 from dltlab.engine.java import find_java
 
 SUITES = {
@@ -46,6 +47,9 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
     print(f"{os.cpu_count()} cores, Python {platform.python_version()}, Java {find_java().version}")
+    if not any(home().glob("classes-*.jsa")):
+        print("Set-up will be measured too, since `dltlab doctor --prepare` has not been run.")
+    os.environ["DLTLAB_SHARED"] = str(home())
     with (
         tempfile.TemporaryDirectory(prefix="dltlab-benchmark-") as folder,
         scratch_home(Path(folder, "home")),

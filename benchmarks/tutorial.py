@@ -7,7 +7,6 @@ from importlib import util
 from pathlib import Path
 
 from benchmarks.bench import BASELINES, Bench
-from dltlab.engine.home import home
 
 _READING_SECONDS = 60
 
@@ -37,11 +36,6 @@ def against_the_cold_script(bench: Bench) -> None:
         bench.dltlab("check")
         return bench.dltlab("check")
 
-    # As on any machine that has run dltlab before, the class-data archive is there.
-    bench.dltlab("run")
-    deadline = time.monotonic() + 120
-    while not any(home().glob("classes-*.jsa")) and time.monotonic() < deadline:
-        time.sleep(1)
     bench.compare(
         {
             "The cold script": lambda: cold_script(bench, "default"),

@@ -3,7 +3,7 @@
 They depend on the set of changes alone. The order of arrival only settles ties.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pyspark.sql import Column, DataFrame, Observation, Window, WindowSpec
 from pyspark.sql import functions as F
@@ -36,23 +36,20 @@ class Replay:
 
     def target_rows(self, changes: DataFrame, truncates_in: DataFrame | None) -> DataFrame:
         """`changes` has all the changes of some keys."""
+        if self.scd_type == 2 and not self.has_partial_changes:
+            return self._history(self._by_key(changes, truncates_in))
         full = self._with_full_values(self.in_force(changes, truncates_in))
-        return self._latest(full) if self.scd_type == 1 else self._history(full)
+        if self.scd_type == 1:
+            return self._latest(full)
+        return replace(self, repeats=None)._history(full)
 
     def in_force(self, changes: DataFrame, truncates_in: DataFrame | None) -> DataFrame:
-        """One change for each key, sequence value and arrival. Those truncated are deletes."""
-        changes = changes.filter(~is_for_all_keys())
-        if truncates_in is not None:
-            changes = _truncated(changes, truncates_in)
+        """One change for each key, sequence value and arrival."""
         # Within one arrival a delete wins, and then the greatest row: the same one every time.
         tie = Window.partitionBy(*self.key_columns(), SEQUENCE, ARRIVAL).orderBy(
             F.desc(OPERATION), fingerprint(self.fields).desc(), KEEP, KEEP_IF_NULL
         )
-        ranked = changes.repartition(*self.key_columns())
-        ranked = ranked.withColumn("__rank", F.row_number().over(tie))
-        if self.repeats:
-            ranked = ranked.observe(self.repeats, F.count_if(F.col("__rank") > 1).alias("count"))
-        return ranked.filter("__rank = 1")
+        return self._without(self._by_key(changes, truncates_in), F.row_number().over(tie) > 1)
 
     def ties(self, changes: DataFrame, since: int) -> DataFrame:
         """The keys that have differing changes under one sequence value, one of them new."""
@@ -84,29 +81,49 @@ class Replay:
 
         The others matter too: a late change can take over a version that one of them opened.
         """
-        order = self.in_order()
-        is_beaten = F.lead(SEQUENCE).over(order) == F.col(SEQUENCE)
-        tracked = fingerprint(field for field in self.fields if field.name in self.tracked)
-        repeats = F.lag(is_upsert()).over(order) & F.lag(tracked).over(order).eqNullSafe(tracked)
-        opens = is_upsert() & (~repeats.eqNullSafe(True) | _is_manual())
-        is_boundary = F.col(PRESENT) | ~is_upsert()
-        # Newest first, so that a running window finds what follows a row in a single pass.
-        backwards = Window.partitionBy(*self.key_columns()).orderBy(F.desc(SEQUENCE))
-        later = backwards.rowsBetween(Window.unboundedPreceding, -1)
-        version = Window.partitionBy(*self.key_columns(), END).orderBy(F.desc(SEQUENCE))
-        return (
-            changes.withColumn("__is_beaten", is_beaten)
-            .filter("__is_beaten IS NOT TRUE")
-            .withColumn(PRESENT, opens)
-            .withColumn(END, F.last(F.when(is_boundary, F.col(SEQUENCE)), True).over(later))
-            # A change to untracked columns alone edits its version in place.
-            .select(
-                *(F.first(column(f.name)).over(version).alias(f.name) for f in self.fields),
-                F.col(SEQUENCE).alias(START),
-                END,
-                PRESENT,
-            )
+        # Every window has this one order, so that Spark sorts once. The winner of a tie leads.
+        ranks = {"__deletes": ~is_upsert(), "__row": fingerprint(self.fields)}
+        order = Window.partitionBy(*self.key_columns()).orderBy(
+            *map(F.desc, (SEQUENCE, "__deletes", ARRIVAL, OPERATION, "__row"))
         )
+        is_beaten = F.lag(SEQUENCE).over(order) == F.col(SEQUENCE)
+        winners = self._without(changes.withColumns(ranks), is_beaten)
+
+        tracked = fingerprint(field for field in self.fields if field.name in self.tracked)
+        state = F.when(is_upsert(), tracked)
+        # A change to untracked columns alone edits its version in place.
+        editing = F.when(is_upsert() & ~_is_manual(), tracked)
+        opens = is_upsert() & ~(F.lead(state).over(order) == editing).eqNullSafe(True)
+        is_edited = (F.lag(editing).over(order) == state).eqNullSafe(True)
+
+        def final(name: str) -> Column:
+            if name in self.tracked or name in self.keys:
+                return column(name)
+            last_edit = F.when(~F.col("__is_edited"), F.struct(column(name).alias("value")))
+            newer = order.rowsBetween(Window.unboundedPreceding, Window.currentRow)
+            return F.last(last_edit, True).over(newer)["value"].alias(name)
+
+        boundary = F.when(F.col(PRESENT) | ~is_upsert(), F.col(SEQUENCE))
+        end = F.last(boundary, True).over(order.rowsBetween(Window.unboundedPreceding, -1))
+        return winners.withColumns({PRESENT: opens, "__is_edited": is_edited}).select(
+            *(final(field.name) for field in self.fields),
+            F.col(SEQUENCE).alias(START),
+            end.alias(END),
+            PRESENT,
+        )
+
+    def _by_key(self, changes: DataFrame, truncates_in: DataFrame | None) -> DataFrame:
+        """Changes that a truncate has overtaken are deletes."""
+        changes = changes.filter(~is_for_all_keys())
+        if truncates_in is not None:
+            changes = _truncated(changes, truncates_in)
+        return changes.repartition(*self.key_columns())
+
+    def _without(self, changes: DataFrame, is_beaten: Column) -> DataFrame:
+        marked = changes.withColumn("__is_beaten", is_beaten)
+        if self.repeats:
+            marked = marked.observe(self.repeats, F.count_if("__is_beaten").alias("count"))
+        return marked.filter("__is_beaten IS NOT TRUE")
 
     def _with_full_values(self, changes: DataFrame) -> DataFrame:
         if not self.has_partial_changes:
