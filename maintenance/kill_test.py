@@ -9,6 +9,7 @@ import signal
 import subprocess
 import tempfile
 import time
+import traceback
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
@@ -21,10 +22,12 @@ from maintenance.page_client import PageClient
 from maintenance.scratch_home import scratch_home
 
 # A new engine takes half a minute to get going, so few kills are its.
-_VICTIMS = {"command": 48, "worker": 45, "broker": 6, "engine": 1}
+_VICTIMS = {"command": 48, "worker": 47, "broker": 4, "engine": 1}
+_SCENARIOS = {"continuous": 38, "capture": 38, "ui": 14, "test": 10}
 # A kill comes a moment after the source begins to run, or after so many more Delta commits.
 _COMMITS = {0: 62, 1: 20, 2: 9, 3: 5, 5: 4}
 _MOMENT_SECONDS, _PATIENCE_SECONDS = 1.5, 40
+_MOST_FAULTS = 10
 _SOURCE_OF = {"continuous": "streams", "capture": "capture", "ui": "streams"}
 _TEST = """
 import os
@@ -43,6 +46,7 @@ class KillTest:
     def __init__(self, folder: Path, seed: int) -> None:
         self.lab, self._chance = MovingLab(folder), random.Random(seed)
         self.kills: Counter[tuple[str, str]] = Counter()
+        self.faults = 0
         self._reached: dict[str, Counter[str]] = {name: Counter() for name in _SOURCE_OF}
         (folder / "suite").mkdir()
         (folder / "suite/test_it.py").write_text(_TEST)
@@ -51,7 +55,7 @@ class KillTest:
         )
 
     def one_round(self) -> None:
-        scenario = self._chance.choice([*_SOURCE_OF, "test"])
+        [scenario] = self._chance.choices(list(_SCENARIOS), list(_SCENARIOS.values()))
         [victim] = self._chance.choices(list(_VICTIMS), list(_VICTIMS.values()))
         Engine.warm().start(lambda _: None)
         self._engine = Engine.warm().status()
@@ -76,7 +80,13 @@ class KillTest:
     def run(self, kills: int) -> None:
         with self.lab.sending(per_second=2):
             while self.kills.total() < kills:
-                self.one_round()
+                try:
+                    self.one_round()
+                except Exception:  # shown at once, and the long run goes on
+                    self.faults += 1
+                    traceback.print_exc()
+                    if self.faults == _MOST_FAULTS:
+                        return
                 print(".", end="", flush=True)
 
     def conclude(self) -> None:
@@ -162,6 +172,8 @@ def main() -> None:
     for (victim, scenario), count in sorted(kills.items()):
         print(f"  {victim} killed during {scenario}: {count}")
     events = sum(test.lab.sent for test in tests)
+    if faults := sum(test.faults for test in tests):
+        raise SystemExit(f"{faults} rounds went wrong. See above.")
     print(f"Through {kills.total():,} kills, all {events:,} events arrived once.")
 
 

@@ -80,7 +80,27 @@ def test_it_starts_amid_leftovers_and_admits_only_its_user(project, engine):
         """)
     ran = project.cli("run", "pipeline.py", "--conf", f"engine={server.pid}", "--json")
     assert (ran.status, ran.json["error"]["code"]) == (2, "ENGINE_LOST")
-    assert project.cli("engine", "start", "--json").json["pid"] not in (None, server.pid)
+    successor = project.cli("engine", "start", "--json").json["pid"]
+    assert successor not in (None, server.pid)
+
+    project.write(
+        "test_it.py",
+        f"""
+        import os, signal
+        from pyspark.pipelines.testing import test_spark
+
+        def test_first(test_spark):
+            os.kill({successor}, signal.SIGKILL)
+            test_spark.range(1).collect()
+
+        def test_second(test_spark):
+            pass
+        """,
+    )
+    tested = project.cli("test", "test_it.py", "--json")
+    assert (tested.status, tested.json["error"]["code"]) == (2, "ENGINE_LOST")
+    assert [test["outcome"] for test in tested.json["tests"]] == ["failed"]
+    assert "Traceback" not in tested.text
 
 
 def test_an_outdated_engine_is_replaced_and_an_idle_one_leaves(engine):

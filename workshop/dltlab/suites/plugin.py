@@ -33,9 +33,12 @@ class PipelineTests:
         """Before a module runs, since it may read the pipeline's configuration as it loads."""
         try:
             self.suite.begin(file)
-        except DltlabError as error:
-            self._write_summary(error.problem)
-            raise pytest.UsageError(self._redactor.text(problem_text(error.problem))) from None
+        except Exception as error:
+            problem = error.problem if isinstance(error, DltlabError) else _lost_engine(error)
+            if problem is None:
+                raise
+            self._write_summary(problem)
+            raise pytest.UsageError(self._redactor.text(problem_text(problem))) from None
 
     @pytest.hookimpl(tryfirst=True)  # before -k
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
@@ -71,6 +74,9 @@ class PipelineTests:
         error = call.excinfo.value if call.excinfo else None
         if isinstance(error, DltlabError) and error.problem.blame == "setup":
             vars(report)["dltlab_problem"] = to_json(error.problem).decode()
+        if report.failed and (lost := _lost_engine(error) or self._lost_in_an_update()):
+            vars(report)["dltlab_problem"] = to_json(lost).decode()
+            report.longrepr, item.session.shouldstop = problem_text(lost), "the engine stopped"
         self._redact(report)
         return report
 
@@ -110,6 +116,10 @@ class PipelineTests:
     def pytest_sessionfinish(self) -> None:
         self._write_summary(None)
 
+    def _lost_in_an_update(self) -> Problem | None:
+        updates = self.suite.sandbox.updates if self.suite.is_open else []
+        return next((p for each in updates for p in each.problems if p.code == "ENGINE_LOST"), None)
+
     def _write_summary(self, problem: Problem | None) -> None:
         self._problem = self._problem or problem
         if file := self.suite.orders.summary_file:
@@ -125,6 +135,14 @@ class PipelineTests:
             and (hidden := self._redactor.text(report.longreprtext)) != report.longreprtext
         ):
             report.longrepr = hidden
+
+
+def _lost_engine(error: BaseException | None) -> Problem | None:
+    if error is None or not type(error).__module__.startswith("pyspark"):
+        return None
+    from dltlab.pipeline.diagnosis.problems import ENGINE_LOST, is_engine_lost
+
+    return ENGINE_LOST if is_engine_lost(error) else None
 
 
 def _end_at_users_code(failure: pytest.ExceptionInfo[BaseException]) -> None:

@@ -19,6 +19,7 @@ from uuid import uuid4
 
 import msgspec
 import psutil
+from pyspark.errors import PySparkException
 
 from dltlab.api.local_files import show_volumes_to_python
 from dltlab.api.pipelines import furnish_for, load
@@ -40,7 +41,7 @@ from dltlab.pipeline.declare.registry import Registry
 from dltlab.pipeline.declare.scopes import PlainScope
 from dltlab.pipeline.declare.selection import select_for_test
 from dltlab.pipeline.diagnosis.locations import is_users
-from dltlab.pipeline.diagnosis.problems import diagnose
+from dltlab.pipeline.diagnosis.problems import diagnose, is_engine_lost
 from dltlab.pipeline.seam.requests import open_seam
 from dltlab.pipeline.seam.session import OUTSIDE_SOURCE
 from dltlab.pipeline.update import Update
@@ -210,9 +211,13 @@ class Sandbox:
 
     def _end_work(self) -> None:
         self.seam.scope = OUTSIDE_SOURCE
-        for query in self.seam.spark.streams.active:
-            query.stop()
-        adopt_manual_edits(self.seam)
+        try:
+            for query in self.seam.spark.streams.active:
+                query.stop()
+            adopt_manual_edits(self.seam)
+        except PySparkException as error:
+            if not is_engine_lost(error):  # which runs nothing
+                raise
         self.seam.brokers.lifetime.close()
         if self.seam.brokers.has_used_hub:
             Hub(self.lab).broker.stop()

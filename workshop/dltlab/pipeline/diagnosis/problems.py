@@ -25,7 +25,7 @@ from dltlab.pipeline.diagnosis.python_mistakes import explain_python_error
 from dltlab.pipeline.diagnosis.signals import read_signal
 from dltlab.pipeline.diagnosis.spark_errors import explain_spark_error
 
-_ENGINE_LOST = Problem(
+ENGINE_LOST = Problem(
     "ENGINE_LOST",
     "The engine stopped during this command. Each table is whole, at its old or new version.",
     "Run the command again: it starts a new engine.",
@@ -55,8 +55,8 @@ def diagnose(
         problem = error.problem
     elif reports_full_disk(error):
         return DISK_FULL
-    elif _is_engine_lost(error):
-        return _ENGINE_LOST
+    elif is_engine_lost(error):
+        return ENGINE_LOST
     elif facts := read_signal(error):
         problem = _signalled(facts)
     elif isinstance(error, SparkConnectGrpcException):
@@ -99,7 +99,7 @@ def _named_in(message: str) -> Span | None:
     return spans[-1] if spans else None
 
 
-def _is_engine_lost(error: BaseException) -> bool:
+def is_engine_lost(error: BaseException) -> bool:
     if isinstance(error, SparkConnectGrpcException):
         return bool(error.getGrpcStatusCode() == grpc.StatusCode.UNAVAILABLE)
     return isinstance(error, grpc.RpcError)
