@@ -13,7 +13,6 @@ from maintenance.page_client import PageClient
 from benchmarks.bench import Bench
 from benchmarks.tutorial import cold_script
 from dltlab.catalog.lab import Lab
-from dltlab.course import exporting
 from dltlab.course.course import Course
 from dltlab.course.course_files import SOLUTION
 from dltlab.course.download import from_file
@@ -129,9 +128,7 @@ def every_lesson(bench: Bench) -> None:
         for file in tutor.workbench.places(lesson, lesson.solution):
             if mark := {".py": "#", ".sql": "--"}.get(file.suffix):
                 file.write_text(f"{file.read_text()}{mark} edit {next(edits)}\n")
-        if lesson.plan.exports:
-            pipeline = tutor.workbench.pipeline(lesson)
-            exporting.export(lab, pipeline, exporting.default_folder(lab, pipeline))
+        tutor.export_if_asked(lesson)
         return bench.dltlab("check", lesson.number, "--lab", lab.root)
 
     try:

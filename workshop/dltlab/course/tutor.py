@@ -99,11 +99,14 @@ class Tutor:
             self._fill_hub(lesson.plan.hub, self.catalog.volume_folder(lesson.volume))
         if steps := lesson.steps(answer):
             self._perform(lesson, steps)
+        self.export_if_asked(lesson)
+        return backup
+
+    def export_if_asked(self, lesson: Lesson) -> None:
         if lesson.plan.exports and (pipeline := self.workbench.pipeline(lesson)):
             from dltlab.course import exporting
 
             exporting.export(self.lab, pipeline, exporting.default_folder(self.lab, pipeline))
-        return backup
 
     def land(self, lesson: Lesson) -> tuple[Batch, Path]:
         waiting = [batch for batch in self.data.waiting(lesson) if not batch.at_start]
