@@ -20,7 +20,7 @@ from dltlab.course.watching import snapshot
 from dltlab.errors import DltlabError
 from dltlab.hub.event_files import events_in
 from dltlab.text import piped_lines
-from dltlab.ui.desk import Desk
+from dltlab.ui.state.context import PageContext
 from support.capped import capped, sparse
 from support.page import Tab
 from support.web_server import Reply
@@ -132,7 +132,7 @@ def test_a_learners_files(project, tutor, make, name, command, words):
 def test_the_page_lists_a_huge_file_and_neither_opens_nor_replaces_it(project):
     project.write("p/main.py", "import rules\n" + TABLE)
     huge(project.folder / "p/rules.py")
-    tab = Tab(Desk(project.lab.create(), None, [project.folder / "p"])).enter()
+    tab = Tab(PageContext(project.lab.create(), None, [project.folder / "p"])).enter()
     assert "source/rules.py" in tab.topics()["files"]
     assert tab.refusal("read", key="source/rules.py") == "FILE_TOO_LARGE"
     assert tab.refusal("save", key="source/rules.py", text="", base=None) == "FILE_TOO_LARGE"

@@ -27,7 +27,7 @@ from dltlab.events.history import History
 from dltlab.lab.places import place_of
 from dltlab.lab.upkeep import bring_up_to_date
 from dltlab.report.pipeline_page import pipeline_page
-from dltlab.ui.recordings import Recordings
+from dltlab.ui.state.recordings import Recordings
 from support.lab_bytes import places_holding, unlisted_files
 from support.past_updates import PastUpdate, named
 

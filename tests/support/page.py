@@ -13,9 +13,9 @@ from starlette.testclient import TestClient
 
 from dltlab.events.history import History
 from dltlab.project.discovery import Choices, find_pipeline
-from dltlab.ui.app import build_app
-from dltlab.ui.board import Board
-from dltlab.ui.guard import Guard
+from dltlab.ui.page_state import PageState
+from dltlab.ui.server.app import build_app
+from dltlab.ui.server.guard import Guard
 from support.past_updates import PastUpdate
 from support.project import wait_until
 
@@ -45,9 +45,9 @@ def update_of(lab, source):
 class Tab:
     """What a browser's tab does, over HTTP, in this process."""
 
-    def __init__(self, desk, prefix="/", hosts=(), origin=ORIGIN, board=None):
-        self.board = board or Board(desk)
-        app = Guard(build_app(self.board), TOKEN, prefix, hosts)
+    def __init__(self, context, prefix="/", hosts=(), origin=ORIGIN, state=None):
+        self.state = state or PageState(context)
+        app = Guard(build_app(self.state), TOKEN, prefix, hosts)
         self.client = TestClient(app, base_url=origin, follow_redirects=False)
         self.origin, self.prefix = origin, prefix
 
@@ -74,12 +74,12 @@ class Tab:
         """Starts a job, and gives the topics once the lab is idle."""
         if order:
             self.ask(order, **fields)
-        lanes = (self.board.main, self.board.queries)
+        lanes = (self.state.main, self.state.queries)
         wait_until(lambda: not any(lane.job and lane.job.is_running for lane in lanes), 60)
         return self.topics()
 
     def topics(self):
-        return self.board.topics(at_once=True)
+        return self.state.topics(at_once=True)
 
 
 @contextmanager

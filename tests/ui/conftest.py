@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from dltlab.course.course import Course
-from dltlab.ui.desk import Desk
+from dltlab.ui.state.context import PageContext
 from support.page import LAPTOP, MARKUP, Screen, Tab, update_of
 
 RULES = [("positive", "drop", "total > 0"), ("named", "warn", "note IS NOT NULL")]
@@ -36,12 +36,12 @@ def shop(project):
 
 @pytest.fixture
 def workbench(project, shop):
-    return Tab(Desk(project.lab, None, [shop])).enter()
+    return Tab(PageContext(project.lab, None, [shop])).enter()
 
 
 @pytest.fixture
 def course(lab):
-    tab = Tab(Desk(lab, Course.built_in())).enter()
+    tab = Tab(PageContext(lab, Course.built_in())).enter()
     tab.finish("lesson")
     return tab
 

@@ -79,7 +79,7 @@ def test_mistakes_are_named_before_anything_is_served(project, shop):
     ("module", "absent"),
     [
         ("dltlab.cli.app, dltlab.cli.actions.lessons", ["dltlab.ui", "starlette", "graph_layout"]),
-        ("dltlab.ui.serving, dltlab.operations.tests", ["dltlab.cli", "pyspark", "nicegui"]),
+        ("dltlab.ui.server.serving, dltlab.operations.tests", ["dltlab.cli", "pyspark", "nicegui"]),
     ],
 )
 def test_what_is_not_loaded(module, absent):

@@ -6,7 +6,7 @@ import os
 import pytest
 
 from dltlab.catalog.secrets import Secrets
-from dltlab.ui.desk import Desk
+from dltlab.ui.state.context import PageContext
 from support.page import Tab, grid_in, text_of
 
 KEY = "source/orders.py"
@@ -66,7 +66,7 @@ def test_a_named_file_brings_what_it_lists_and_imports_and_not_its_neighbours(pr
     settings = project.write(
         "p/pipeline.json", json.dumps({"libraries": [{"file": {"path": "main.py"}}]})
     )
-    tab = Tab(Desk(project.lab.create(), None, [settings])).enter()
+    tab = Tab(PageContext(project.lab.create(), None, [settings])).enter()
     assert set(tab.topics()["files"]) == {
         f"source/{n}" for n in ("pipeline.json", "main.py", "helpers.py")
     }
@@ -117,8 +117,8 @@ def test_drafts_outlive_the_server_and_belong_to_their_workbench(project, workbe
     draft = {"id": "a" * 16, "key": KEY, "text": "half a thought", "base": "b", "time": 1}
     workbench.ask("keep_draft", draft=draft)
     assert workbench.refusal("keep_draft", draft=draft | {"id": "../../x"}) == "INVALID_REQUEST"
-    assert Tab(Desk(project.lab, None, [shop])).enter().ask("drafts") == [draft]
-    assert Tab(Desk(project.lab, None, [shop / "orders.py"])).enter().ask("drafts") == []
+    assert Tab(PageContext(project.lab, None, [shop])).enter().ask("drafts") == [draft]
+    assert Tab(PageContext(project.lab, None, [shop / "orders.py"])).enter().ask("drafts") == []
     workbench.ask("keep_draft", draft=draft | {"text": None})
     assert workbench.ask("drafts") == []
 

@@ -3,7 +3,7 @@
 import pytest
 from starlette.websockets import WebSocketDisconnect
 
-from dltlab.ui.desk import Desk
+from dltlab.ui.state.context import PageContext
 from support.page import ORIGIN, TOKEN, Tab
 
 PATHS = ["/", "/static/js/main.js", "/shared/colours.css", "/lib/codemirror/index.js"]
@@ -11,8 +11,8 @@ SOCKET = "ws://127.0.0.1:8600/live"
 
 
 @pytest.fixture
-def desk(project, shop):
-    return Desk(project.lab, None, [shop])
+def context(project, shop):
+    return PageContext(project.lab, None, [shop])
 
 
 def first_message(tab, address=SOCKET, **headers):
@@ -20,8 +20,8 @@ def first_message(tab, address=SOCKET, **headers):
         return socket.receive_json()
 
 
-def test_nothing_is_served_without_the_token(desk):
-    tab = Tab(desk)
+def test_nothing_is_served_without_the_token(context):
+    tab = Tab(context)
     for path in [*PATHS, "/?token=wrong", "/?token=", "/?token=é", f"{PATHS[1]}?token={TOKEN}"]:
         assert tab.client.get(path).status_code == 403, path
     assert tab.post("read", key="source/orders.py").status_code == 403
@@ -29,8 +29,8 @@ def test_nothing_is_served_without_the_token(desk):
         first_message(tab, origin=ORIGIN)
 
 
-def test_the_token_is_exchanged_for_a_cookie_that_scripts_cannot_read(desk):
-    tab = Tab(desk)
+def test_the_token_is_exchanged_for_a_cookie_that_scripts_cannot_read(context):
+    tab = Tab(context)
     response = tab.client.get(f"/?token={TOKEN}")
     cookie = response.headers["set-cookie"]
     assert (response.status_code, response.headers["location"]) == (303, "/")
@@ -43,8 +43,8 @@ def test_the_token_is_exchanged_for_a_cookie_that_scripts_cannot_read(desk):
 @pytest.mark.parametrize(
     "host", ["other.test", "127.0.0.1.other.test", "other.test@127.0.0.1", "[", "0.0.0.0:8600"]
 )
-def test_another_host_name_is_refused_even_with_the_token(desk, host):
-    tab, headers = Tab(desk), {"host": host, "authorization": f"token {TOKEN}"}
+def test_another_host_name_is_refused_even_with_the_token(context, host):
+    tab, headers = Tab(context), {"host": host, "authorization": f"token {TOKEN}"}
     for path in [*PATHS, f"/?token={TOKEN}"]:
         assert tab.client.get(path, headers=headers).status_code == 403
     with pytest.raises(WebSocketDisconnect):
@@ -80,9 +80,9 @@ def test_the_policy_allows_no_inline_script_and_nothing_from_elsewhere(workbench
     assert first != second
 
 
-def test_behind_a_proxy_with_a_prefix_and_a_host_of_its_own(desk):
+def test_behind_a_proxy_with_a_prefix_and_a_host_of_its_own(context):
     prefix, origin = "/user/ada/dltlab/", "https://hub.test"
-    tab = Tab(desk, prefix, ["hub.test"], origin)
+    tab = Tab(context, prefix, ["hub.test"], origin)
     entry = tab.client.get(f"{prefix}?token={TOKEN}", headers={"x-forwarded-proto": "https"})
     assert entry.headers["location"] == prefix
     assert (
@@ -94,8 +94,8 @@ def test_behind_a_proxy_with_a_prefix_and_a_host_of_its_own(desk):
     assert first_message(tab, f"wss://hub.test{prefix}live", origin=origin)["files"]
 
 
-def test_a_proxy_may_take_the_prefix_off_and_add_the_token(desk):
-    tab = Tab(desk, "/user/ada/dltlab/", ["*"], "https://any.test")
+def test_a_proxy_may_take_the_prefix_off_and_add_the_token(context):
+    tab = Tab(context, "/user/ada/dltlab/", ["*"], "https://any.test")
     headers = {"authorization": f"token {TOKEN}"}
     page = tab.client.get("/", headers=headers)
     assert page.status_code == 200

@@ -3,8 +3,8 @@
 import pytest
 
 from dltlab.course.course import Course
-from dltlab.ui import prose
-from dltlab.ui.shortcuts import shortcut_for
+from dltlab.ui.parts import prose
+from dltlab.ui.parts.shortcuts import shortcut_for
 from support.page import MARKUP, grid_in, text_of
 
 SOURCE = "lab/expectations/reports.py"
@@ -52,7 +52,7 @@ def test_landing_the_solution_and_a_reset_that_is_undone(course):
 
 
 def test_a_lesson_opened_in_a_terminal_is_followed(course):
-    tutor = course.board.desk.tutor()
+    tutor = course.state.context.tutor()
     tutor.open(tutor.lesson(5))
     assert course.topics()["lesson"]["number"] == 5
 

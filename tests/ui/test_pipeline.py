@@ -13,7 +13,7 @@ from dltlab.catalog.secrets import Secrets
 from dltlab.catalog.tables import Kind
 from dltlab.errors import Problem
 from dltlab.events.history import History
-from dltlab.ui.jobs import Job
+from dltlab.ui.state.jobs import Job
 from support.page import MARKUP, grid_in, text_of, update_of
 from support.past_updates import named
 from support.project import wait_until
@@ -22,11 +22,11 @@ VIEWS = ("rows", "schema", "quality", "changes", "code")
 
 
 def start_of(tab):
-    return events.UpdateStarted("u", tab.board.desk.pipeline().id, "shop")
+    return events.UpdateStarted("u", tab.state.context.pipeline().id, "shop")
 
 
 def fail_with(tab, problem):
-    with History(tab.board.desk.lab).recording(start := start_of(tab)) as record:
+    with History(tab.state.context.lab).recording(start := start_of(tab)) as record:
         record(start)
         record(events.Finished("FAILED", problem))
 
@@ -170,10 +170,10 @@ def test_a_run_waits_for_a_terminal_refuses_a_second_tab_and_can_be_stopped(
 
 
 def test_saves_made_during_a_job_lead_to_one_more(workbench):
-    done, lane, desk = [], workbench.board.main, workbench.board.desk
-    lane.start(Job(desk, "run", "First", lambda _: wait_until(lambda: done)))
+    done, lane, context = [], workbench.state.main, workbench.state.context
+    lane.start(Job(context, "run", "First", lambda _: wait_until(lambda: done)))
     for name in ("second", "third"):
-        lane.start(Job(desk, "run", name, lambda job: done.append(job.title)), may_wait=True)
+        lane.start(Job(context, "run", name, lambda job: done.append(job.title)), may_wait=True)
     done.append("first")
     wait_until(lambda: lane.job.title != "First" and not lane.job.is_running, 10)
     assert done == ["first", "third"]
@@ -189,7 +189,7 @@ def test_a_continuous_update_is_stopped_gently_and_then_at_once(workbench):
         seen.append("asked")
         wait_until(lambda: not stop.is_set())
 
-    workbench.board.main.start(Job(workbench.board.desk, "run", "Continuous update", work))
+    workbench.state.main.start(Job(workbench.state.context, "run", "Continuous update", work))
     wait_until(lambda: seen)
     workbench.ask("stop")
     wait_until(lambda: "asked" in seen, 10)

@@ -7,8 +7,8 @@ from dltlab.cli import invocation, terminal
 from dltlab.cli.actions.context import open_lab
 from dltlab.cli.actions.target import Target
 from dltlab.course.course import Course
-from dltlab.ui.desk import Desk, existing_sources
-from dltlab.ui.serving import Place, serve, valid_prefix
+from dltlab.ui.server.serving import Place, serve, valid_prefix
+from dltlab.ui.state.context import PageContext, existing_sources
 
 
 def open_page(
@@ -29,4 +29,4 @@ def open_page(
         terminal.show_unwrapped(terminal.name(f"The lab is at {address} until Ctrl-C."))
 
     with suppress(KeyboardInterrupt):
-        serve(Desk(lab, course, sources, choices, mounts), place, announce, opens=opens)
+        serve(PageContext(lab, course, sources, choices, mounts), place, announce, opens=opens)

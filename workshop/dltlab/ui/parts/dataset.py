@@ -16,12 +16,12 @@ from dltlab.operations.tables import last_changes, sample_of
 from dltlab.rows.broken import broken_rows
 from dltlab.rows.changes import changed_cells
 from dltlab.rows.past import Past
-from dltlab.ui.editing import open_file
-from dltlab.ui.jobs import Job
-from dltlab.ui.pipeline_work import MOST_ROWS
-from dltlab.ui.rendering import Renderer
+from dltlab.ui.editor.editing import open_file
+from dltlab.ui.parts.rendering import Renderer
+from dltlab.ui.state.jobs import Job
 from dltlab.values.text import spark_text
 
+MOST_ROWS = 1000
 _UPDATES_CHARTED, _CHANGES_SHOWN, _LINES_SHOWN = 12, 300, 60
 
 Values = dict[str, object]
@@ -145,11 +145,11 @@ class Dataset:
 
     def _code(self) -> Values:
         """From its first line to that of the next definition."""
-        at, shelf = self._info.at, self.render.shelf
-        key = shelf.key_for(at.file) if at else None
+        at, editable = self._info.at, self.render.editable
+        key = editable.key_for(at.file) if at else None
         if not (at and at.line and key) or key.endswith(".ipynb"):
             return {"source": None}
-        opened = open_file(self.lab, shelf.file(key))
+        opened = open_file(self.lab, editable.file(key))
         places = [d.info.at for d in self.graph.datasets.values()]
         later = [p.line for p in places if p and p.file == at.file and p.line and p.line > at.line]
         end = min([*later, at.line + _LINES_SHOWN])

@@ -13,9 +13,9 @@ from dltlab.course.tutor import Tutor
 from dltlab.operations import lessons
 from dltlab.operations.resets import SHARED_WITH_SINK, consequences
 from dltlab.operations.verdicts import sides_of
-from dltlab.ui.editing import open_file
-from dltlab.ui.jobs import Job
-from dltlab.ui.rendering import Renderer
+from dltlab.ui.editor.editing import open_file
+from dltlab.ui.parts.rendering import Renderer
+from dltlab.ui.state.jobs import Job
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ def lesson_parts(render: Renderer, tutor: Tutor) -> dict[str, object]:
         "lacks_download": lesson.plan.uses_download and tutor.data.download() is None,
         "undoable": undoable and undoable.manifest.reason,
     }
-    files = map(render.shelf.key_of, tutor.workbench.files_to_edit(lesson))
+    files = map(render.editable.key_of, tutor.workbench.files_to_edit(lesson))
     return {
         "lessons": render("lessons", **values),
         "lesson-text": render("lesson", **values),
@@ -49,7 +49,7 @@ def lesson_parts(render: Renderer, tutor: Tutor) -> dict[str, object]:
             "number": lesson.number,
             "title": f"Lesson {lesson.number}: {lesson.title}",
             "files": list(files),
-            "folder": render.shelf.key_of(tutor.workbench.folder(lesson)),
+            "folder": render.editable.key_of(tutor.workbench.folder(lesson)),
             "toPredict": sum(not quiz.reply(q).was_skipped for q in quiz.unanswered()),
             "isPractice": tutor.data.is_practice and lesson.plan.uses_download,
             "hasPipeline": lesson.plan.solution_sql is None,
@@ -107,6 +107,6 @@ def difference(old: str, new: str) -> list[Line]:
 
 
 def _own_text(render: Renderer, tutor: Tutor, lesson: Lesson, name: str) -> str:
-    served = render.shelf.look().values()
+    served = render.editable.look().values()
     files = [file for file in tutor.workbench.places(lesson, [name]) if file in served]
     return "".join(open_file(tutor.lab, file).text for file in files)

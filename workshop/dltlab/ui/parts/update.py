@@ -7,8 +7,8 @@ from dltlab.errors import Problem
 from dltlab.events.results import UpdateResult
 from dltlab.operations.updates import ending_of
 from dltlab.report.layout import draw
-from dltlab.ui.recordings import Recording, Recordings
-from dltlab.ui.rendering import Renderer
+from dltlab.ui.parts.rendering import Renderer
+from dltlab.ui.state.recordings import Recording, Recordings
 
 _UPDATES_LISTED = 30
 # Of the pane that the graph has at first.
@@ -57,7 +57,7 @@ def problems_part(render: Renderer, recording: Recording | None, others: list[Pr
     others = [each for first in others for each in (replace(first, others=()), *first.others)]
 
     def is_stale(problem: Problem) -> bool:
-        file = render.shelf.files.get(render.shelf.key_for(problem.file or "") or "")
+        file = render.editable.files.get(render.editable.key_for(problem.file or "") or "")
         if not (file and recording and file.exists()) or problem in others:
             return False
         return file.stat().st_mtime > recording.start.time.timestamp()

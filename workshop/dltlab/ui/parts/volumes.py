@@ -14,8 +14,8 @@ from dltlab.catalog.tables import Catalog
 from dltlab.errors import DltlabError
 from dltlab.project.source.folders import DATA_FOLDERS, files_under
 from dltlab.text import decode
-from dltlab.ui.editing import without_secrets
-from dltlab.ui.rendering import Renderer
+from dltlab.ui.editor.editing import without_secrets
+from dltlab.ui.parts.rendering import Renderer
 from dltlab.values.arrow import rows_in
 
 _MOST_FILES, _MOST_BYTES, _MOST_LINES = 500, 2**18, 500

@@ -8,7 +8,7 @@ import { ask, on } from "./server.js";
 import { recall, remember } from "./storage.js";
 import { mountWidgets } from "./widgets.js";
 
-const keptAs = `query:${document.body.dataset.desk}`;
+const keptAs = `query:${document.body.dataset.context}`;
 const result = one("#sql-result");
 
 const view = newView(one("#query"));

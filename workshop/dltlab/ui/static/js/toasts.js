@@ -8,10 +8,10 @@ export function toast({ html, text, isRefusal = false }) {
   const said = element("p", {}, html ? parsed(html) : text);
   const attributes = { class: isRefusal ? "toast refused" : "toast" };
   const box = element("div", attributes, said, closeButton("Dismiss", { do: "dismiss" }));
-  const shelf = one("#toasts");
-  [...shelf.children].find((other) => other.textContent === box.textContent)?.remove();
-  shelf.append(box);
-  if (shelf.children.length > MOST) shelf.firstChild.remove();
+  const stack = one("#toasts");
+  [...stack.children].find((other) => other.textContent === box.textContent)?.remove();
+  stack.append(box);
+  if (stack.children.length > MOST) shelf.firstChild.remove();
   const timer = setInterval(() => {
     if (box.matches(":hover, :focus-within")) return;
     box.remove();

@@ -5,7 +5,7 @@ import { recallAll, remember } from "../storage.js";
 
 const PAUSE_MILLISECONDS = 400;
 const LARGEST_AT_EXIT = 20_000;
-const prefix = `draft:${document.body.dataset.desk}:`;
+const prefix = `draft:${document.body.dataset.context}:`;
 const unsent = new Map();
 let timer;
 let sending = Promise.resolve();

@@ -10,8 +10,8 @@ from markupsafe import Markup, escape
 from dltlab.catalog.redaction import Redactor
 from dltlab.errors import Location, Problem
 from dltlab.report.pages import environment
-from dltlab.ui import prose
-from dltlab.ui.shelf import LANGUAGES, Shelf
+from dltlab.ui.editor.editable_files import LANGUAGES, EditableFiles
+from dltlab.ui.parts import prose
 from dltlab.values.kinds import is_number
 from dltlab.values.text import cell_text, shortened, spark_text
 
@@ -19,8 +19,8 @@ _LONGEST_CELL = 2000
 
 
 class Renderer:
-    def __init__(self, redactor: Redactor, shelf: Shelf) -> None:
-        self.redactor, self.shelf = redactor, shelf
+    def __init__(self, redactor: Redactor, editable: EditableFiles) -> None:
+        self.redactor, self.editable = redactor, editable
 
     def __call__(self, template: str, **values: object) -> str:
         before = _CURRENT.set(self)
@@ -81,7 +81,7 @@ def _place(at: Location | Problem | None) -> dict[str, object] | None:
     """What to call it, and where a click leads. A notebook's lines count within its cells."""
     if at is None or at.file is None:
         return None
-    key, is_notebook = _CURRENT.get().shelf.key_for(at.file), at.file.lower().endswith(".ipynb")
+    key, is_notebook = _CURRENT.get().editable.key_for(at.file), at.file.lower().endswith(".ipynb")
     cell = f", cell {at.cell}" if at.cell and is_notebook else ""
     label = Path(at.file).name + cell + (f", line {at.line}" if at.line else "")
     return {"label": label, "key": key, "line": None if is_notebook else at.line}
@@ -89,7 +89,7 @@ def _place(at: Location | Problem | None) -> dict[str, object] | None:
 
 def _test_file(name: str) -> Location:
     """pytest names it from a root folder of its own choosing."""
-    alike = [f for f in _CURRENT.get().shelf.files.values() if str(f).endswith(f"/{name}")]
+    alike = [f for f in _CURRENT.get().editable.files.values() if str(f).endswith(f"/{name}")]
     return Location(str(alike[0]) if len(alike) == 1 else name)
 
 

@@ -12,13 +12,13 @@ from dltlab.engine.cluster import Cluster, chosen_spark
 from dltlab.errors import DltlabError, Problem
 from dltlab.events.history import History
 from dltlab.events.results import UpdateResult
-from dltlab.ui.desk import Desk
-from dltlab.ui.jobs import Job, Lane, problem_of
+from dltlab.ui.editor.editable_files import EditableFiles
 from dltlab.ui.parts.lesson import check_part, lesson_parts
+from dltlab.ui.parts.rendering import Renderer
 from dltlab.ui.parts.update import problems_part, update_parts, updates_part
-from dltlab.ui.recordings import Recording, Recordings
-from dltlab.ui.rendering import Renderer
-from dltlab.ui.shelf import Shelf
+from dltlab.ui.state.context import PageContext
+from dltlab.ui.state.jobs import Job, Lane, problem_of
+from dltlab.ui.state.recordings import Recording, Recordings
 
 Topics = dict[str, object]
 
@@ -30,9 +30,9 @@ _ENGINE_LABELS = {
 }
 
 
-class Board:
-    def __init__(self, desk: Desk) -> None:
-        self.desk, self.shelf = desk, Shelf(desk)
+class PageState:
+    def __init__(self, context: PageContext) -> None:
+        self.context, self.editable = context, EditableFiles(context)
         # A query can run beside a continuous update.
         self.main, self.queries = Lane(), Lane()
         # Why the engine could not even be launched, which its own state does not record.
@@ -42,10 +42,10 @@ class Board:
         self._lock, self._next_look = RLock(), 0.0
         self._pipeline_id: str | None = None
         self._troubles: dict[str, Problem] = {}
-        self._recordings = Recordings(desk.lab, self.renderer().redactor)
+        self._recordings = Recordings(context.lab, self.renderer().redactor)
 
     def renderer(self) -> Renderer:
-        return Renderer(Secrets(self.desk.lab).redactor(), self.shelf)
+        return Renderer(Secrets(self.context.lab).redactor(), self.editable)
 
     def topics(self, *, at_once: bool = False) -> Topics:
         with self._lock:
@@ -70,7 +70,7 @@ class Board:
     def graph(self, update_id: str | None = None) -> UpdateResult:
         """That of the latest update, or of this one, as it stands. It is the caller's own."""
         self.topics()
-        recordings = Recordings(self.desk.lab, self.renderer().redactor)
+        recordings = Recordings(self.context.lab, self.renderer().redactor)
         recording = self._find(recordings, update_id)
         return recordings.graph_for(recording) if recording else UpdateResult()
 
@@ -89,16 +89,16 @@ class Board:
         return next((each for each in own if update_id in (None, each.start.update_id)), None)
 
     def _look(self, render: Renderer, phases: object) -> None:
-        lab = self.desk.lab
+        lab = self.context.lab
         secrets = Secrets(lab).scopes()
         if secrets != self._made_from.get("secrets"):
             self._made_from = {"secrets": secrets, "phases": phases}
             self._recordings = Recordings(lab, render.redactor)
-        files = self._topics["files"] = self.shelf.versions()
+        files = self._topics["files"] = self.editable.versions()
         progress = _contents(lab.store / "progress.json")
         self._keep("pipeline", (files, progress), self._follow_pipeline)
         storage = self._storage()
-        if self.desk.course:
+        if self.context.course:
             made_from = (files, progress, storage, phases)
             self._keep("lesson", made_from, lambda: self._lesson(render))
 
@@ -132,17 +132,17 @@ class Board:
 
     def _follow_pipeline(self) -> Topics:
         """While its settings are broken, the page stays with the pipeline that they were."""
-        self.shelf.follow_pipeline()
-        tutor = self.desk.tutor() if self.desk.course else None
+        self.editable.follow_pipeline()
+        tutor = self.context.tutor() if self.context.course else None
         if tutor and tutor.progress.read().of(tutor.lesson()).standing == "not started":
             return {}
-        pipeline = self.desk.pipeline()
+        pipeline = self.context.pipeline()
         self._pipeline_id = pipeline.id if pipeline else None
-        sources = [self.shelf.key_of(source) for source in pipeline.sources] if pipeline else []
+        sources = [self.editable.key_of(source) for source in pipeline.sources] if pipeline else []
         return {"pipeline": pipeline and {"name": pipeline.name, "sources": sources}}
 
     def _lesson(self, render: Renderer) -> Topics:
-        tutor, job = self.desk.tutor(), self.main.latest.get("check")
+        tutor, job = self.context.tutor(), self.main.latest.get("check")
         undone = [self.main.latest.get(kind) for kind in ("reset", "undo", "solve", "lesson")]
         if job and any(later and later.number > job.number for later in undone):
             job = None
@@ -171,7 +171,7 @@ class Board:
 
     def _storage(self) -> object:
         """Changes when a file lands, or a table, schema or backup comes or goes."""
-        lab = self.desk.lab
+        lab = self.context.lab
         folders = [*Catalog(lab).volume_folders().values(), *lab.store.glob("catalog/*/*")]
         folders += [lab.store / "backups", lab.store / "download"]
         return [(folder, folder.stat().st_mtime_ns) for folder in folders if folder.exists()]

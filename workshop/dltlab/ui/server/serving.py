@@ -19,11 +19,12 @@ import uvicorn
 
 from dltlab.engine.home import home, private_folder
 from dltlab.errors import DltlabError
-from dltlab.ui.app import build_app
-from dltlab.ui.board import Board
-from dltlab.ui.desk import Desk
-from dltlab.ui.guard import ANY_HOST, Guard
-from dltlab.ui.orders import Orders
+from dltlab.ui.handlers.lessons import LessonHandlers
+from dltlab.ui.handlers.updates import UpdateHandlers
+from dltlab.ui.page_state import PageState
+from dltlab.ui.server.app import build_app
+from dltlab.ui.server.guard import ANY_HOST, Guard
+from dltlab.ui.state.context import PageContext
 
 TOKEN_VARIABLE = "DLTLAB_UI_TOKEN"
 _FIRST_PORT, _PORTS = 8600, 200
@@ -52,10 +53,12 @@ def valid_prefix(typed: str) -> str:
     return prefix
 
 
-def serve(desk: Desk, place: Place, announce: Callable[[str], None], *, opens: bool) -> None:
+def serve(
+    context: PageContext, place: Place, announce: Callable[[str], None], *, opens: bool
+) -> None:
     """Until Ctrl-C, which also ends whatever the page has running."""
-    token, board = _token(), Board(desk)
-    app = Guard(build_app(board), token, place.prefix, place.hosts)
+    token, state = _token(), PageState(context)
+    app = Guard(build_app(state), token, place.prefix, place.hosts)
     config = uvicorn.Config(
         app,
         loop="asyncio",
@@ -68,8 +71,8 @@ def serve(desk: Desk, place: Place, announce: Callable[[str], None], *, opens: b
         timeout_graceful_shutdown=2,
     )
     with ExitStack() as stack:
-        listener = stack.enter_context(_listening(desk, place))
-        for lane in (board.main, board.queries):
+        listener = stack.enter_context(_listening(context, place))
+        for lane in (state.main, state.queries):
             stack.callback(lane.close, 5)
         if place.socket:
             announce(f"unix:{place.socket}:{place.prefix}?token={token}")
@@ -79,10 +82,9 @@ def serve(desk: Desk, place: Place, announce: Callable[[str], None], *, opens: b
             if opens and _has_browser():
                 door = stack.enter_context(_door_to(address))
                 Thread(target=webbrowser.open, args=(door.as_uri(),), daemon=True).start()
-        orders = Orders(board)
-        if desk.course:
-            orders.lesson()
-        Thread(target=orders.warm, daemon=True).start()
+        if context.course:
+            LessonHandlers(state).lesson()
+        Thread(target=UpdateHandlers(state).warm, daemon=True).start()
         uvicorn.Server(config).run([listener])
 
 
@@ -96,7 +98,7 @@ def _token() -> str:
 
 
 @contextmanager
-def _listening(desk: Desk, place: Place) -> Iterator[socket.socket]:
+def _listening(context: PageContext, place: Place) -> Iterator[socket.socket]:
     with ExitStack() as stack:
         listener = stack.enter_context(socket.socket(socket.AF_UNIX if place.socket else -1))
         if place.socket:
@@ -105,7 +107,7 @@ def _listening(desk: Desk, place: Place) -> Iterator[socket.socket]:
             stack.callback(place.socket.unlink, missing_ok=True)
             place.socket.chmod(0o600)  # before anybody can connect
         else:
-            _bind(listener, desk, place.port)
+            _bind(listener, context, place.port)
         listener.listen()
         yield listener
 
@@ -117,10 +119,10 @@ def _remove_if_abandoned(file: Path) -> None:
             file.unlink()
 
 
-def _bind(listener: socket.socket, desk: Desk, chosen: int | None) -> None:
+def _bind(listener: socket.socket, context: PageContext, chosen: int | None) -> None:
     """A lab has its usual port, so that a tab left open finds the next server."""
     listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-    usual = _FIRST_PORT + int(desk.id, 16) % _PORTS
+    usual = _FIRST_PORT + int(context.id, 16) % _PORTS
     try:
         listener.bind(("127.0.0.1", usual if chosen is None else chosen))
     except OSError as error:

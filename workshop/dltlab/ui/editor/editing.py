@@ -14,7 +14,7 @@ from dltlab.catalog.secrets import Secrets
 from dltlab.course.backups import inside_lab
 from dltlab.errors import DltlabError
 from dltlab.text import LARGEST_SOURCE_BYTES, read_bytes, read_text, require_size, version_of
-from dltlab.ui.shelf import LANGUAGES
+from dltlab.ui.editor.editable_files import LANGUAGES
 
 
 class Opened(Struct):

@@ -12,7 +12,7 @@ from dltlab.errors import DltlabError
 from dltlab.project.source.folders import DATA_FOLDERS, files_under
 from dltlab.project.source.import_graph import follow_imports
 from dltlab.text import content_digest
-from dltlab.ui.desk import Desk
+from dltlab.ui.state.context import PageContext
 
 LANGUAGES = {
     ".py": "Python",
@@ -31,9 +31,9 @@ _SETTLING_SECONDS = 3
 _NEW_NAME = re.compile(r"(\w[\w .-]*/)*\w[\w .-]*")
 
 
-class Shelf:
-    def __init__(self, desk: Desk) -> None:
-        self._desk = desk
+class EditableFiles:
+    def __init__(self, context: PageContext) -> None:
+        self._context = context
         self._taken_in: list[Path] = []
         self._versions: dict[Path, tuple[object, str]] = {}
         self.files: dict[str, Path] = {}
@@ -41,8 +41,8 @@ class Shelf:
 
     def follow_pipeline(self) -> None:
         """A named file brings along those that it lists or imports. A folder brings no others."""
-        named = [s for s in self._desk.sources if s.is_file()]
-        if named and (pipeline := self._desk.readable_pipeline()):
+        named = [s for s in self._context.sources if s.is_file()]
+        if named and (pipeline := self._context.readable_pipeline()):
             listed = (
                 [*pipeline.sources, *pipeline.test_sources] if pipeline.settings_file else named
             )
@@ -72,10 +72,10 @@ class Shelf:
         if file := self.look().get(key):
             return file
         top, _, name = key.partition("/")
-        file = (self._desk.lab.root if top == "lab" else self._base) / name
-        folders = [self._desk.lab.root, *(s for s in self._desk.sources if s.is_dir())]
+        file = (self._context.lab.root if top == "lab" else self._base) / name
+        folders = [self._context.lab.root, *(s for s in self._context.sources if s.is_dir())]
         is_ours = top == "lab" and name.split("/")[0] in (*DATA_FOLDERS, "export", "dltlab.toml")
-        is_inside = file in self._desk.sources or any(map(file.is_relative_to, folders))
+        is_inside = file in self._context.sources or any(map(file.is_relative_to, folders))
         is_plain = _NEW_NAME.fullmatch(name) and self.key_of(file) == key and not is_ours
         if not (is_plain and is_inside and self._may_open(file)) or os.path.lexists(file):
             raise DltlabError(
@@ -87,7 +87,7 @@ class Shelf:
         return file
 
     def key_of(self, file: Path) -> str:
-        root = self._desk.lab.root
+        root = self._context.lab.root
         if file.is_relative_to(root):
             return f"lab/{file.relative_to(root)}"
         return f"source/{os.path.relpath(file, self._base)}"
@@ -95,7 +95,7 @@ class Shelf:
     def key_for(self, recorded: str) -> str | None:
         """For a path in an event. The lab may have moved since, so its ending has to do."""
         parts = Path(recorded).parts
-        if (key := self.key_of(self._desk.lab.root / recorded)) in self.files:
+        if (key := self.key_of(self._context.lab.root / recorded)) in self.files:
             return key
         if Path(recorded).exists():
             return None
@@ -107,18 +107,18 @@ class Shelf:
 
     @property
     def _base(self) -> Path:
-        folders = [s if s.is_dir() else s.parent for s in self._desk.sources]
-        return Path(os.path.commonpath(folders)) if folders else self._desk.lab.root
+        folders = [s if s.is_dir() else s.parent for s in self._context.sources]
+        return Path(os.path.commonpath(folders)) if folders else self._context.lab.root
 
     def _candidates(self) -> Iterator[Path]:
-        for source in self._desk.sources:
+        for source in self._context.sources:
             yield from files_under(source) if source.is_dir() else filter(Path.is_file, [source])
         yield from filter(Path.is_file, self._taken_in)
-        yield from files_under(self._desk.lab.root)
+        yield from files_under(self._context.lab.root)
 
     def _may_open(self, file: Path) -> bool:
         is_linked = file.resolve() != file
-        is_stored = self._desk.lab.store.name in file.parts
+        is_stored = self._context.lab.store.name in file.parts
         return file.suffix.lower() in LANGUAGES and not (is_linked or is_stored)
 
     def _version(self, file: Path) -> str:

@@ -24,7 +24,7 @@ def _ignore(_: str) -> None:
 
 
 @dataclass(frozen=True)
-class Desk:
+class PageContext:
     lab: Lab
     # None in a workbench, which has `sources` instead.
     course: Course | None

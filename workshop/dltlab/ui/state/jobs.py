@@ -13,7 +13,7 @@ from threading import Lock, Thread
 from dltlab.errors import DltlabError, Problem, file_problem
 from dltlab.events import Event, Output
 from dltlab.runner.runner import Runner
-from dltlab.ui.desk import Desk
+from dltlab.ui.state.context import PageContext
 
 _LINES_KEPT = 500
 _NUMBERS = count(1)
@@ -37,7 +37,7 @@ class _LabIsBusy(Exception):
 
 @dataclass
 class Job:
-    desk: Desk
+    context: PageContext
     kind: str
     title: str
     work: Callable[["Job"], object]
@@ -73,7 +73,7 @@ class Job:
                 self.printed.append(event.text)
             on_event(event)
 
-        return Runner(self.desk.lab, self.desk.mounts, note, self.wait_for, stop=self._stop)
+        return Runner(self.context.lab, self.context.mounts, note, self.wait_for, stop=self._stop)
 
     @contextmanager
     def holding_lab(self) -> Iterator[None]:
@@ -86,7 +86,7 @@ class Job:
             while True:
                 try:
                     activity = f"the page: {self.title.lower()}"
-                    stack.enter_context(self.desk.lab.exclusive(activity, give_way))
+                    stack.enter_context(self.context.lab.exclusive(activity, give_way))
                     break
                 except _LabIsBusy as busy:
                     self.wait_for(str(busy))

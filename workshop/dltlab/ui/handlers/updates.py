@@ -1,36 +1,32 @@
-"""The jobs of any pipeline: updates, queries and tests."""
+"""Running a pipeline, and its tests."""
 
 import signal
 import tempfile
-from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
+from functools import partial
 from typing import TYPE_CHECKING
 
 import psutil
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dltlab.catalog.names import Namespace, TableName
-from dltlab.catalog.short_names import with_full_names
-from dltlab.catalog.tables import Catalog
 from dltlab.course.quiz import Quiz
-from dltlab.events import Event, Previewed, Rows, Traced
+from dltlab.engine.cluster import Cluster, chosen_spark
+from dltlab.errors import DltlabError
 from dltlab.events.results import UpdateResult
-from dltlab.operations.lessons import current_pipeline
+from dltlab.operations.lessons import current_pipeline, warm_engine
 from dltlab.project.discovery import find_pipeline
 from dltlab.project.notebooks import SOURCE_SUFFIXES
 from dltlab.project.settings import Pipeline
-from dltlab.rows import tracing
-from dltlab.ui.jobs import Job
-from dltlab.ui.lesson_work import tutor_of
+from dltlab.ui.handlers.base import Handlers
+from dltlab.ui.handlers.lessons import tutor_of
+from dltlab.ui.page_state import Topics
+from dltlab.ui.state.jobs import Job
 
 if TYPE_CHECKING:
     from dltlab.operations.tests import Tested
 
-MOST_ROWS = 1000
-_TRACED_ROWS = 20
 _LONGEST_OUTPUT = 100_000
 
 
@@ -56,9 +52,31 @@ class TestRun:
     output: str
 
 
+class UpdateHandlers(Handlers):
+    def warm(self) -> None:
+        try:
+            if not isinstance(chosen_spark(), Cluster):
+                warm_engine()
+            self._state.engine_problem = None
+        except DltlabError as error:
+            self._state.engine_problem = error.problem
+
+    def run(self, run: Run, may_wait: bool = False) -> None:
+        self._start("run", run.title, partial(update, run=run), may_wait=may_wait)
+
+    def test(self) -> None:
+        self._start("test", "Running the tests", test)
+
+    def stop(self, is_query: bool = False) -> None:
+        (self._state.queries if is_query else self._state.main).stop()
+
+    def earlier(self, update: str) -> Topics:
+        return self._state.earlier(update)
+
+
 def update(job: Job, run: Run) -> UpdateResult:
     with job.holding_lab():
-        pipeline = _pipeline(job)
+        pipeline = pipeline_of(job)
         pipeline = replace(
             pipeline,
             development=pipeline.development and not run.production,
@@ -72,40 +90,10 @@ def update(job: Job, run: Run) -> UpdateResult:
             dry_run=run.dry_run,
             own_engine=run.production,
         )
-    if job.desk.course:
+    if job.context.course:
         tutor = tutor_of(job)
         Quiz(tutor, tutor.lesson()).settle(result)
     return result
-
-
-def sql(job: Job, text: str) -> Rows | None:
-    """The rows of the last statement that has any."""
-    desk, results = job.desk, []
-    text, _ = with_full_names(text, Catalog(desk.lab), desk.namespace)
-
-    def keep(event: Event) -> None:
-        if isinstance(event, Rows) and event.columns:
-            results.append(event)
-
-    namespace = (None if desk.course else desk.namespace()) or Namespace()
-    job.runner(keep).sql(text, namespace, desk.choices.conf, MOST_ROWS)
-    return results[-1] if results else None
-
-
-def preview(job: Job, name: str) -> Previewed:
-    return job.runner().preview(_pipeline(job), name, MOST_ROWS)
-
-
-def trace(job: Job, condition: str) -> tracing.Trace:
-    def ask_spark(
-        pipeline: Pipeline, mounts: Mapping[str, Path], names: list[TableName]
-    ) -> list[Traced]:
-        runner = job.runner()
-        runner.mounts = mounts
-        job.wait_for("Asking Spark")
-        return runner.trace(pipeline, condition, names)
-
-    return tracing.trace(job.desk.lab, condition, ask_spark, _TRACED_ROWS)
 
 
 def test(job: Job) -> TestRun:
@@ -113,12 +101,12 @@ def test(job: Job) -> TestRun:
     from dltlab.suites.launching import chosen_tests
     from dltlab.suites.orders import Orders
 
-    desk = job.desk
-    places = [s.parent if s.suffix.lower() in SOURCE_SUFFIXES else s for s in desk.sources]
-    if desk.course:
+    context = job.context
+    places = [s.parent if s.suffix.lower() in SOURCE_SUFFIXES else s for s in context.sources]
+    if context.course:
         tutor = tutor_of(job)
         places = [tutor.workbench.folder(tutor.lesson())]
-    orders = Orders(choices=desk.choices, mounts=dict(desk.mounts), lab=desk.lab.root)
+    orders = Orders(choices=context.choices, mounts=dict(context.mounts), lab=context.lab.root)
     tests, orders = chosen_tests(list(dict.fromkeys(map(str, places))), orders)
     await_engine(job.wait_for)
     job.on_stop = _interrupt_pytest
@@ -130,11 +118,11 @@ def test(job: Job) -> TestRun:
         return TestRun(tested, "".join(output.readlines(_LONGEST_OUTPUT)))
 
 
-def _pipeline(job: Job) -> Pipeline:
-    desk = job.desk
-    if desk.course:
-        return current_pipeline(tutor_of(job), desk.choices)
-    return find_pipeline(desk.sources, desk.choices, job.printed.append)
+def pipeline_of(job: Job) -> Pipeline:
+    context = job.context
+    if context.course:
+        return current_pipeline(tutor_of(job), context.choices)
+    return find_pipeline(context.sources, context.choices, job.printed.append)
 
 
 def _interrupt_pytest() -> None:

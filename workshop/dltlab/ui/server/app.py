@@ -22,11 +22,16 @@ import dltlab.report
 from dltlab.errors import DltlabError
 from dltlab.records import to_json
 from dltlab.text import LARGEST_SOURCE_BYTES
-from dltlab.ui.board import Board, Topics
-from dltlab.ui.jobs import problem_of
-from dltlab.ui.orders import Orders
+from dltlab.ui.handlers.commands import CommandHandlers
+from dltlab.ui.handlers.files import FileHandlers
+from dltlab.ui.handlers.lessons import LessonHandlers
+from dltlab.ui.handlers.queries import QueryHandlers
+from dltlab.ui.handlers.updates import UpdateHandlers
+from dltlab.ui.page_state import PageState, Topics
+from dltlab.ui.state.jobs import problem_of
 
 LIBRARIES = ("codemirror", "aggrid", "echart")
+_HANDLERS = (CommandHandlers, FileHandlers, LessonHandlers, QueryHandlers, UpdateHandlers)
 _TICK_SECONDS = 0.05
 _LARGEST_REQUEST_BYTES = 3 * LARGEST_SOURCE_BYTES
 # The editor and the grid write style sheets of their own, for which they are given the nonce.
@@ -37,17 +42,17 @@ _POLICY = (
 )
 
 
-def build_app(board: Board) -> Starlette:
-    orders = Orders(board)
+def build_app(state: PageState) -> Starlette:
     forms = {
         name: (method, _form_of(method))
-        for name, method in inspect.getmembers(orders, inspect.ismethod)
+        for handlers in _HANDLERS
+        for name, method in inspect.getmembers(handlers(state), inspect.ismethod)
         if not name.startswith("_")
     }
 
     def page(_: Request) -> Response:
         nonce = secrets.token_urlsafe()
-        html = board.renderer()("screen", desk=board.desk, nonce=nonce)
+        html = state.renderer()("screen", context=state.context, nonce=nonce)
         return HTMLResponse(html, headers={"Content-Security-Policy": _POLICY.format(nonce=nonce)})
 
     def obey(name: str, body: bytes) -> Response:
@@ -63,7 +68,7 @@ def build_app(board: Board) -> Starlette:
         except Exception as error:
             problem = problem_of(error)
             text = f"{problem.message} {problem.hint or ''}".strip()
-            refusal = {"code": problem.code, "html": board.renderer()("note", text=text)}
+            refusal = {"code": problem.code, "html": state.renderer()("note", text=text)}
             status = 500 if problem.code == "INTERNAL_ERROR" else 400
             return Response(to_json(refusal), status, media_type="application/json")
 
@@ -83,7 +88,7 @@ def build_app(board: Board) -> Starlette:
         is_asked = True
         try:
             while True:
-                topics = await run_in_threadpool(board.topics, at_once=is_asked)
+                topics = await run_in_threadpool(state.topics, at_once=is_asked)
                 changed = {k: v for k, v in topics.items() if k not in sent or sent[k] != v}
                 if changed:
                     with suppress(WebSocketDisconnect):
@@ -103,7 +108,7 @@ def build_app(board: Board) -> Starlette:
             Route("/", page),
             Route("/do/{name}", order, methods=["POST"]),
             WebSocketRoute("/live", follow),
-            Mount("/static", StaticFiles(directory=Path(__file__).parent / "static")),
+            Mount("/static", StaticFiles(directory=Path(__file__).parents[1] / "static")),
             Mount("/shared", StaticFiles(directory=shared)),
             *(
                 Mount(f"/lib/{name}", _Library(directory=library_folder(name)))

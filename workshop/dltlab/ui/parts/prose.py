@@ -11,7 +11,7 @@ from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import get_lexer_by_name
 
-from dltlab.ui.shortcuts import shortcut_for
+from dltlab.ui.parts.shortcuts import shortcut_for
 
 _CODE = re.compile(r"`([^`\n]+)`")
 _COLOURED = ("python", "sql", "json", "yaml", "toml")

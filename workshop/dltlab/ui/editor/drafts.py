@@ -11,8 +11,8 @@ from dltlab.atomic import replace_file
 from dltlab.catalog.secrets import Secrets
 from dltlab.engine.home import private_folder
 from dltlab.records import from_json, to_json
-from dltlab.ui.desk import Desk
-from dltlab.ui.editing import without_secrets
+from dltlab.ui.editor.editing import without_secrets
+from dltlab.ui.state.context import PageContext
 
 DraftId = Annotated[str, Meta(pattern=r"^[0-9a-f]{16}\Z")]
 
@@ -28,8 +28,8 @@ class Draft(Struct, frozen=True):
 
 
 class Drafts:
-    def __init__(self, desk: Desk) -> None:
-        self._desk, self._folder = desk, desk.lab.store / "drafts"
+    def __init__(self, context: PageContext) -> None:
+        self._context, self._folder = context, context.lab.store / "drafts"
 
     def put(self, draft: Draft) -> None:
         file = private_folder(self._folder) / f"{self._owner(draft)}-{draft.id}.json"
@@ -39,8 +39,8 @@ class Drafts:
             replace_file(file, to_json(draft))
 
     def all(self) -> list[Draft]:
-        redactor, drafts = Secrets(self._desk.lab).redactor(), []
-        for file in [*self._folder.glob("lab-*"), *self._folder.glob(f"{self._desk.id}-*")]:
+        redactor, drafts = Secrets(self._context.lab).redactor(), []
+        for file in [*self._folder.glob("lab-*"), *self._folder.glob(f"{self._context.id}-*")]:
             with suppress(OSError, msgspec.DecodeError):
                 draft = from_json(file.read_bytes(), Draft)
                 drafts.append(replace(draft, text=without_secrets(draft.text or "", redactor)))
@@ -48,4 +48,4 @@ class Drafts:
 
     def _owner(self, draft: Draft) -> str:
         """Another workbench on this lab means another file by `source/x.py`."""
-        return "lab" if draft.key.startswith("lab/") else self._desk.id
+        return "lab" if draft.key.startswith("lab/") else self._context.id

@@ -6,13 +6,21 @@ import signal
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 from dltlab.errors import DltlabError, quoted
-from dltlab.ui.jobs import Job
+from dltlab.ui.handlers.base import Handlers
+from dltlab.ui.state.jobs import Job
 
 # These serve until Ctrl-C, or are an instructor's.
 _NOT_HERE = ("ui", "watch", "class", "room")
+
+
+class CommandHandlers(Handlers):
+    def command(self, text: str, given: str = "") -> None:
+        work = partial(run_command, arguments=arguments_of(text), given=given)
+        self._start("command", "Running the command", work)
 
 
 def arguments_of(typed: str) -> list[str]:
@@ -31,7 +39,7 @@ def arguments_of(typed: str) -> list[str]:
 
 def run_command(job: Job, arguments: list[str], given: str) -> int:
     """Returns its exit status."""
-    environment = os.environ | {"DLTLAB_LAB": str(job.desk.lab.root), "COLUMNS": "100"}
+    environment = os.environ | {"DLTLAB_LAB": str(job.context.lab.root), "COLUMNS": "100"}
     with tempfile.TemporaryFile("w+") as piped:
         piped.write(given)
         piped.seek(0)

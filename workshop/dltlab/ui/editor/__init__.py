@@ -1,0 +1,1 @@
+"""The files that the page edits, and typing that is not saved yet."""

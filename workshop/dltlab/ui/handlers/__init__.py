@@ -1,0 +1,1 @@
+"""What a tab may ask of the server."""

@@ -1,0 +1,1 @@
+"""The listener, who gets in, and the routes."""
