@@ -1,12 +1,13 @@
-// The SQL console with its chart, `trace`, and commands.
-import { offer, perform } from "./actions.js";
-import { all, element, one, speak } from "./dom.js";
+// The SQL console.
+import { offer } from "./actions.js";
+import { one, speak } from "./dom.js";
 import { newState, newView, placeholder } from "./editor/code.js";
-import { markTrace } from "./graph.js";
 import { bringUp } from "./panes.js";
 import { ask, on } from "./server.js";
 import { recall, remember } from "./storage.js";
-import { mountWidgets } from "./widgets.js";
+import "./chart_view.js";
+import "./command_console.js";
+import "./trace_console.js";
 
 const keptAs = `query:${document.body.dataset.context}`;
 const result = one("#sql-result");
@@ -35,59 +36,14 @@ function runSql() {
   return ask("sql", { text: empty ? view.state.doc.toString() : view.state.sliceDoc(from, to) });
 }
 
-function showChart() {
-  const kind = one("#chart-kind")?.value;
-  const [grid, frame] = [one(".grid", result), one("#sql-chart")];
-  if (!grid) return;
-  grid.hidden = !!kind;
-  for (const part of [frame, ...all("[data-of-chart]")]) part.hidden = !kind;
-  frame.replaceChildren();
-  if (kind) {
-    const { columns, rows } = JSON.parse(grid.dataset.grid);
-    const [x, y] = [one("#chart-x").value, one("#chart-y").value];
-    const values = rows.map((row) => (row[y] === null ? null : Number(row[y])));
-    const chart = {
-      label: `${columns[y].name} by ${columns[x].name}. The table has the same figures.`,
-      kind,
-      categories: rows.map((row) => row[x] ?? "NULL"),
-      series: [{ name: columns[y].name, values }],
-    };
-    frame.append(element("div", { class: "chart", "data-chart": JSON.stringify(chart) }));
-  }
-  mountWidgets(result);
-}
-
-result.addEventListener("change", ({ target }) => target.id.startsWith("chart-") && showChart());
 on("sql-result", (before) => {
-  showChart();
   if (before["sql-result"]) speak(one(".foot span, .cause, .lead", result)?.textContent ?? "");
-});
-
-on("trace-result", (before) => {
-  const steps = all("[data-traced]").map((step) => JSON.parse(step.dataset.traced));
-  if (before["trace-result"]) markTrace(one("[data-condition]")?.dataset.condition ?? "", steps);
 });
 
 offer({
   sqlConsole,
   runSql,
-  runTrace: ({ condition }) => ask("trace", { condition }),
-  async runCommand({ text, given }) {
-    await ask("command", { text, given });
-    one("#command-input").value = "";
-  },
-  commandConsole({ text }) {
-    bringUp("command");
-    one("#command").value = text;
-    one("#command").focus();
-  },
   async queryTable({ name }) {
     await sqlConsole({ text: `SELECT *\nFROM ${name}\nLIMIT 100` });
-  },
-  traceConsole({ text }) {
-    bringUp("trace");
-    one("#condition").value = text ?? one("#condition").value;
-    one("#condition").focus();
-    if (text) perform("runTrace", { condition: text });
   },
 });
