@@ -9,12 +9,12 @@ from dltlab.catalog.names import Namespace
 from dltlab.catalog.secrets import Secrets
 from dltlab.cli import invocation, terminal
 from dltlab.course.course import Course
-from dltlab.course.lesson_data import has_practice_data
 from dltlab.course.tutor import Tutor
 from dltlab.engine.home import warm_engine_folder
 from dltlab.engine.state import ServerFolder
 from dltlab.errors import DltlabError
 from dltlab.lab.upkeep import bring_up_to_date
+from dltlab.operations.practice_data import may_be_practice_data
 
 if TYPE_CHECKING:
     from dltlab.course.download import Download
@@ -70,13 +70,8 @@ def lesson_namespace(lab: Lab) -> Namespace | None:
 
 def mention_practice_data(lab: Lab, namespaces: Iterable[Namespace] | None = None) -> bool:
     """Says so if a result from these schemas, or from any, may rest on practice data."""
-    if not has_practice_data(lab):
+    if not may_be_practice_data(lab, namespaces):
         return False
-    with suppress(DltlabError):  # without the course, any schema may
-        lessons = Course.of(lab).lessons
-        affected = {lesson.volume.namespace for lesson in lessons if lesson.plan.uses_download}
-        if namespaces is not None and not affected & set(namespaces):
-            return False
     terminal.say(
         "Practice data: these baby names are made up, and so are the figures. "
         "For the real ones, run `dltlab download`.",

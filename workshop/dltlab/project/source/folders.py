@@ -28,7 +28,7 @@ def files_under(
             yield entry
         elif not entry.is_dir():
             on_skipped(entry, None)
-        elif reason := _why_not_entered(entry):
+        elif reason := why_not_entered(entry):
             on_skipped(entry, reason)
         else:
             yield from files_under(entry, on_skipped)
@@ -50,7 +50,7 @@ def _entries(folder: Path) -> list[Path]:
     return sorted(entry for entry in folder.glob("*") if entry.name not in (*_CACHES, *ours))
 
 
-def _why_not_entered(folder: Path) -> str | None:
+def why_not_entered(folder: Path) -> str | None:
     if folder.is_symlink():
         return "a link to a folder"
     if not os.access(folder, os.R_OK | os.X_OK):
