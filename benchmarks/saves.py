@@ -100,7 +100,7 @@ def _in_the_page(bench: Bench) -> Iterator[Save]:
                 nonlocal started
                 started = time.perf_counter()
                 page.save(_GOLD, text)
-                page.ask("check")
+                page.ask("check", lesson=4)
 
             page.finish(start)
             return time.perf_counter() - started

@@ -8,6 +8,35 @@ from typing import Any
 import requests
 from websockets.sync.client import connect
 
+Fields = dict[str, Any]
+
+
+def with_subject(
+    order: str, fields: Fields, topics: Callable[[], Fields], ask: Callable[..., Any]
+) -> Fields:
+    """Adds what the page's script would: the subject that a tab shows now, unless one is given."""
+
+    def shown(name: str) -> Any:
+        return topics().get("lesson", {}).get("subject", {}).get(name)
+
+    def job() -> int:
+        running = topics()["jobs"]["queries" if fields.get("is_query") else "main"]
+        return int(running["number"]) if running else 0
+
+    subjects: dict[str, tuple[str, Callable[[], object]]] = {
+        "hint": ("shown", lambda: shown("hints") or 0),
+        "land": ("batch", lambda: shown("batch") or ""),
+        "skip_questions": ("shown", lambda: shown("questions") or []),
+        "solve": ("version", lambda: ask("solution")["version"]),
+        "reset": ("version", lambda: ask("plan_reset", number=fields["number"])["version"]),
+        "undo": ("reset", lambda: ask("plan_undo")["version"]),
+        "stop": ("job", job),
+    }
+    if order not in subjects:
+        return fields
+    name, subject = subjects[order]
+    return fields if name in fields else fields | {name: subject()}
+
 
 class PageClient:
     def __init__(self, announcement: str) -> None:
@@ -16,9 +45,13 @@ class PageClient:
         self._session = requests.Session()
         self._session.trust_env = False
 
-    def ask(self, order: str, **fields: object) -> Any:
+    def ask(self, order: str, lesson: int | None = None, **fields: object) -> Any:
+        """In a course, `lesson` is the open one."""
         response = self._session.post(
-            f"{self._origin}/do/{order}", json=fields, headers=self._headers
+            f"{self._origin}/do/{order}",
+            params={"lesson": lesson},
+            json=fields,
+            headers=self._headers,
         )
         response.raise_for_status()
         return response.json()

@@ -25,6 +25,7 @@ from dltlab.classroom.hosted.accounts import Account, account_of, accounts_of, r
 from dltlab.classroom.hosted.record import Room, read_room
 from dltlab.classroom.hosted.seats import environment_of
 from dltlab.engine.service import free_port
+from maintenance.page_client import with_subject
 
 PATIENCE_SECONDS = 400
 SYSTEM_PYTHON = Path("/usr/bin/python{}.{}".format(*sys.version_info))
@@ -141,7 +142,12 @@ class Learner:
 
     def ask(self, order: str, /, **fields: object) -> Any:
         headers = {"Origin": self.address}
-        answer = self.session.post(f"{self.page}do/{order}", json=fields, headers=headers)
+        answer = self.session.post(
+            f"{self.page}do/{order}",
+            params={"lesson": self.topics.get("lesson", {}).get("number")},
+            json=with_subject(order, fields, lambda: self.topics, self.ask),
+            headers=headers,
+        )
         assert answer.status_code == 200, answer.text
         return answer.json()
 

@@ -9,6 +9,7 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+from maintenance.page_client import with_subject
 from starlette.testclient import TestClient
 
 from dltlab.events.history import History
@@ -55,9 +56,15 @@ class Tab:
         assert self.client.get(f"{self.prefix}?token={TOKEN}").status_code == 303
         return self
 
-    def post(self, order, /, **fields):
+    def post(self, order, /, lesson=None, **fields):
+        """What is not named, such as the lesson or the batch, is as a current tab shows it."""
+        if lesson is None and self.state.context.course:
+            lesson = self.state.context.lesson().number
         return self.client.post(
-            f"{self.prefix}do/{order}", json=fields, headers={"Origin": self.origin}
+            f"{self.prefix}do/{order}",
+            params={"lesson": lesson} if lesson else {},
+            json=with_subject(order, fields, self.topics, self.ask),
+            headers={"Origin": self.origin},
         )
 
     def ask(self, order, /, **fields):

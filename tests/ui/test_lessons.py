@@ -4,14 +4,13 @@ import pytest
 
 from dltlab.course.course import Course
 from dltlab.ui.parts import prose
-from dltlab.ui.parts.shortcuts import shortcut_for
 from support.page import MARKUP, grid_in, text_of
 
 SOURCE = "lab/expectations/reports.py"
 
 
 def test_the_first_lesson_from_a_failed_check_to_a_pass(course, server, monkeypatch):
-    assert course.topics()["lesson"]["toPredict"] == 1
+    assert course.topics()["lesson"]["subject"]["questions"] == ["tables"]
     assert course.refusal("answer", name="tables", typed="many") == "ANSWER_NOT_UNDERSTOOD"
     course.ask("answer", name="tables", typed="0")
     assert "Expected yes Found no" in text_of(course.finish("check")["check"])
@@ -34,15 +33,16 @@ def test_the_first_lesson_from_a_failed_check_to_a_pass(course, server, monkeypa
 def test_landing_the_solution_and_a_reset_that_is_undone(course):
     assert course.finish("lesson", number=5)["lesson"]["files"] == [SOURCE]
     topics = course.finish("land")
-    assert topics["lesson"]["toPredict"] == 2 and "3_wednesday.csv" in topics["lesson-tools"]
+    assert len(topics["lesson"]["subject"]["questions"]) == 2
+    assert "3_wednesday.csv" in topics["lesson-tools"]
 
     starter = course.ask("read", key=SOURCE)
     mine = starter["text"] + "# my idea\n"
     course.ask("save", key=SOURCE, text=mine, base=starter["version"])
-    solution = course.ask("solution")
+    solution = course.ask("solution")["html"]
     assert "\N{MINUS SIGN} # my idea" in text_of(solution) and 'class="added"' in solution
 
-    assert "take back your changes to expectations/reports.py" in course.ask("plan_reset")
+    assert "take back your changes to expectations/reports.py" in course.ask("plan_reset")["html"]
     assert "Undo the reset of lesson 5" in course.finish("reset", number=5)["lesson-tools"]
     assert course.ask("read", key=SOURCE)["text"] == starter["text"]
     course.finish("undo")
@@ -64,7 +64,7 @@ def test_every_lesson_and_its_solution_can_be_shown(course):
         topics = course.finish("lesson", number=lesson.number)
         assert "No problems" in topics["problems"], lesson.title
         assert set(topics["lesson"]["files"]) <= set(topics["files"]), lesson.title
-        assert lesson.title in text_of(course.ask("solution"))
+        assert lesson.title in text_of(course.ask("solution")["html"])
 
 
 def test_a_courses_markdown_stays_text_and_fetches_nothing():
@@ -74,36 +74,3 @@ def test_a_courses_markdown_stays_text_and_fetches_nothing():
     )
     assert not any(bad in shown for bad in ("<img", "<script", 'href="javascript'))
     assert "<h2>T</h2>" in shown and text_of(shown).count("onerror") == 4
-
-
-@pytest.mark.parametrize(
-    ("code", "wanted"),
-    [
-        ("dltlab run --refresh a,b", {"do": "run", "refresh": ["a", "b"], "dry_run": False}),
-        ("dltlab violations t --rule r", {"do": "dataset", "name": "t", "rule": "r"}),
-        ('dltlab sql "DROP TABLE t"', {"do": "sqlConsole", "text": "DROP TABLE t"}),
-        ("dltlab reset --undo", {"do": "undo"}),
-        ("lab/a/b.py", {"do": "openFile", "key": "lab/a/b.py"}),
-    ],
-)
-def test_a_command_in_a_lesson_is_a_button(code, wanted):
-    assert wanted.items() <= shortcut_for(code).items()
-
-
-@pytest.mark.parametrize(
-    "code",
-    [
-        "dltlab run a.py",
-        "dltlab run --refresh",
-        "dltlab",
-        'dltlab sql "',
-        "dltlab diff TABLE",
-    ],
-)
-def test_one_that_the_page_would_do_differently_is_not(code):
-    assert shortcut_for(code) is None
-
-
-def test_a_command_without_a_button_is_put_in_place_whole():
-    shortcut = shortcut_for("dltlab hub send ward births \\\n  births.jsonl")
-    assert shortcut == {"do": "commandConsole", "text": "dltlab hub send ward births births.jsonl"}

@@ -38,6 +38,10 @@ class Backup:
     folder: Path
     manifest: Manifest
 
+    @property
+    def name(self) -> str:
+        return self.folder.name
+
     def save_manifest(self) -> None:
         replace_file(self.folder / _MANIFEST, to_json(self.manifest, indent=2))
 

@@ -8,6 +8,7 @@ from dltlab.catalog.tables import Table, declared_name
 from dltlab.course import exporting
 from dltlab.course.backups import Backup, Backups, inside_lab, remove
 from dltlab.course.course import SETTINGS_FILE, Lesson
+from dltlab.course.last_check import last_check_file
 from dltlab.course.leftovers import Leftovers, leftovers_of
 from dltlab.course.tutor import Tutor
 from dltlab.course.workbench import Rewrite
@@ -85,12 +86,16 @@ def apply_reset(tutor: Tutor, reset: Reset) -> Backup:
     return backup
 
 
+def last_reset(tutor: Tutor) -> Backup:
+    """The only one that can be undone: an earlier one's backup would not fit what came after."""
+    if backup := Backups(tutor.lab).last_undoable():
+        return backup
+    raise DltlabError("NOTHING_TO_UNDO", "This lab has no reset to undo.")
+
+
 def undo_reset(tutor: Tutor) -> tuple[Backup, Backup]:
     """Returns the backup that was restored, and one of the newer work that it replaced."""
-    backups = Backups(tutor.lab)
-    backup = backups.last_undoable()
-    if backup is None:
-        raise DltlabError("NOTHING_TO_UNDO", "This lab has no reset to undo.")
+    backups, backup = Backups(tutor.lab), last_reset(tutor)
     manifest, now = backup.manifest, tutor.progress.read()
     # A checkpoint made since would not fit the tables that come back.
     since = _leftovers(
@@ -181,6 +186,7 @@ def _leftovers(tutor: Tutor, lessons: list[Lesson]) -> Leftovers:
     ids |= {table.owner.id for table in tutor.tables_of(founders) if table.owner}
     traces = leftovers_of(tutor.catalog, list(tables.values()), ids)
     traces.records += filter(Path.exists, map(tutor.probe_folder, lessons))
+    traces.records += filter(Path.exists, (last_check_file(tutor.lab, each) for each in lessons))
     return traces
 
 

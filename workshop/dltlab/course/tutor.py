@@ -74,10 +74,17 @@ class Tutor:
             if progress.of(lesson).standing == "not started":
                 progress.of(lesson).standing = "started"
 
-    def next_hint(self, lesson: Lesson) -> int:
-        """How many of the lesson's hints the learner now has."""
+    def next_hint(self, lesson: Lesson, shown: int | None = None) -> int:
+        """How many of the lesson's hints the learner now has. `shown` is how many they saw."""
         with self.progress.editing() as progress:
             record = progress.of(lesson)
+            if shown not in (None, record.hints):
+                raise DltlabError(
+                    "HINT_CHANGED",
+                    f"The hints of lesson {lesson.number} have changed since you last saw them, "
+                    "so no further one was taken.",
+                    "Read those that are there. For the next one, run `dltlab hint`.",
+                )
             record.hints = min(record.hints + 1, len(lesson.plan.hints))
             return record.hints
 
@@ -108,7 +115,8 @@ class Tutor:
 
             exporting.export(self.lab, pipeline, exporting.default_folder(self.lab, pipeline))
 
-    def land(self, lesson: Lesson) -> tuple[Batch, Path]:
+    def land(self, lesson: Lesson, file: str | None = None) -> tuple[Batch, Path]:
+        """Lands the next batch. `file` names the one that the learner took to be next."""
         waiting = [batch for batch in self.data.waiting(lesson) if not batch.at_start]
         if not waiting:
             has_any = any(not batch.at_start for batch in lesson.plan.batch)
@@ -116,6 +124,12 @@ class Tutor:
                 "NOTHING_TO_LAND",
                 f"Lesson {lesson.number} has no {'more ' if has_any else ''}data to land.",
                 "Go on with `dltlab check`.",
+            )
+        if file not in (None, waiting[0].file):
+            raise DltlabError(
+                "BATCH_CHANGED",
+                f"The next batch is now {waiting[0].file}, not {file}, so nothing was landed.",
+                "To land it, run `dltlab land`.",
             )
         return waiting[0], self.data.place(lesson, waiting[0])
 

@@ -8,6 +8,7 @@ from dltlab.course.course import Lesson
 from dltlab.course.course_files import RUN_STEP, Batch
 from dltlab.course.tutor import Tutor
 from dltlab.errors import DltlabError
+from dltlab.operations.subjects import SubjectChanged, version_of
 from dltlab.project.discovery import Choices
 from dltlab.project.settings import Pipeline
 
@@ -22,9 +23,24 @@ def warm_engine() -> None:
         spawn_detached(["-m", "dltlab.runner.warm_up"], engine.folder.path, dict(os.environ))
 
 
-def apply_solution(tutor: Tutor, lesson: Lesson) -> Backup | None:
-    """Returns the backup of the learner's own version, if they had one."""
+def version_of_work(tutor: Tutor, lesson: Lesson) -> str:
+    """Of the learner's files that the solution would replace."""
+    return version_of(tutor.workbench.places(lesson, lesson.solution))
+
+
+def apply_solution(tutor: Tutor, lesson: Lesson, compared: str | None = None) -> Backup | None:
+    """Returns the backup of the learner's own version, if they had one.
+
+    `compared` is the version of their work that they were shown beside the solution.
+    """
     with tutor.lab.exclusive(f"applying solution {lesson.number}", tutor.on_wait):
+        if compared not in (None, version_of_work(tutor, lesson)):
+            raise SubjectChanged(
+                "SOLUTION_CHANGED",
+                f"Your files of lesson {lesson.number} have changed since you compared them with "
+                "the solution, so they were not replaced.",
+                "To compare them again, run `dltlab solution`.",
+            )
         tutor.open(lesson)
         return tutor.solve(lesson)
 
@@ -41,9 +57,9 @@ def commands_after_files(lesson: Lesson) -> list[str]:
     return ["dltlab run" if step == RUN_STEP else f'dltlab sql "{step}"' for step in steps]
 
 
-def land_batch(tutor: Tutor, lesson: Lesson) -> tuple[Batch, Path]:
+def land_batch(tutor: Tutor, lesson: Lesson, file: str | None = None) -> tuple[Batch, Path]:
     tutor.prepare(lesson)
-    return tutor.land(lesson)
+    return tutor.land(lesson, file)
 
 
 def lesson_after(tutor: Tutor, lesson: Lesson) -> Lesson | None:
@@ -53,9 +69,8 @@ def lesson_after(tutor: Tutor, lesson: Lesson) -> Lesson | None:
     return next((later for later in in_turn if progress.of(later).standing != "passed"), None)
 
 
-def current_pipeline(tutor: Tutor, choices: Choices) -> Pipeline:
-    """That of the lesson last opened, with all that it starts from put in place."""
-    lesson = tutor.lesson()
+def current_pipeline(tutor: Tutor, choices: Choices, lesson: Lesson) -> Pipeline:
+    """That of the open lesson, with all that it starts from put in place."""
     if tutor.progress.read().current:
         tutor.prepare(lesson)
         if pipeline := tutor.workbench.pipeline(lesson, choices):

@@ -10,6 +10,7 @@ from dltlab.cli.actions.context import (
 )
 from dltlab.cli.invocation import short_path
 from dltlab.cli.views import course as views
+from dltlab.cli.views.live_class import show_delivery
 from dltlab.course.course import Lesson
 from dltlab.course.tutor import Tutor
 from dltlab.errors import DltlabError
@@ -42,7 +43,7 @@ def hint(number: int | None) -> None:
         views.show_markdown(text, tutor.lab)
     terminal.say()
     if given < len(hints):
-        which = "" if number is None else f" {number}"
+        which = "" if lesson == tutor.lesson() else f" {number}"
         terminal.say(f"For the next one, run `dltlab hint{which}` again.", "dim")
     else:
         terminal.say(
@@ -76,6 +77,7 @@ def status() -> None:
     views.show_progress(tutor.course, progress, current)
     terminal.say()
     is_practice = mention_practice_data(tutor.lab)
+    live_class = show_delivery(tutor.lab)
     _say_next_step(tutor)
     mention_engine_trouble()
     records = [(lesson, progress.of(lesson)) for lesson in tutor.course.lessons]
@@ -86,7 +88,7 @@ def status() -> None:
     ]
     terminal.emit_json(
         {"lab": tutor.lab.root, "lesson": current.number, "practice_data": is_practice}
-        | {"lessons": lessons}
+        | {"lessons": lessons, "class": live_class}
     )
 
 

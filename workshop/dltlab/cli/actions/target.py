@@ -41,7 +41,8 @@ class Target:
         if self.sources:
             return find_pipeline(self.sources, choices, terminal.remark)
         tutor = tutor_for(lab)
-        pipeline, lesson = current_pipeline(tutor, choices), tutor.lesson()
+        lesson = tutor.lesson()
+        pipeline = current_pipeline(tutor, choices, lesson)
         terminal.remark(f"Taking the pipeline of lesson {lesson.number}: {lesson.title}")
         return pipeline
 

@@ -30,9 +30,9 @@ def watch(number: int | None) -> None:
                 continue
             try:
                 if key == "h":
-                    lessons.hint(None)
+                    lessons.hint(lesson.number)
                 elif key == "l":
-                    data.land(None)
+                    data.land(lesson.number)
                 elif key == "n":
                     lesson = tutor.course.lesson(lesson.number + 1)
                     terminal.out.clear()

@@ -11,15 +11,20 @@ from pathlib import Path
 
 from dltlab.errors import DltlabError, quoted
 from dltlab.ui.handlers.base import Handlers
+from dltlab.ui.parts.steps import NOT_IN_PAGE
 from dltlab.ui.state.jobs import Job
-
-# These serve until Ctrl-C, or are an instructor's.
-_NOT_HERE = ("ui", "watch", "class", "room")
 
 
 class CommandHandlers(Handlers):
     def command(self, text: str, given: str = "") -> None:
-        work = partial(run_command, arguments=arguments_of(text), given=given)
+        # Lessons write the lab's files as `lab/...`, wherever the lab is.
+        arguments = [
+            str(self._context.lab.root / word.removeprefix("lab/"))
+            if word.startswith("lab/")
+            else word
+            for word in arguments_of(text)
+        ]
+        work = partial(run_command, arguments=arguments, given=given)
         self._start("command", "Running the command", work)
 
 
@@ -31,8 +36,8 @@ def arguments_of(typed: str) -> list[str]:
         raise DltlabError("INVALID_COMMAND", f"{error}.", "Mind the quotes.") from error
     program = next((n for n, word in enumerate(words[:3]) if Path(word).name == "dltlab"), -1)
     arguments = words[program + 1 :]
-    if not arguments or arguments[0] in _NOT_HERE:
-        message = f"This runs a command of dltlab's, but for {quoted(_NOT_HERE)}."
+    if not arguments or arguments[0] in NOT_IN_PAGE:
+        message = f"This runs a command of dltlab's, but for {quoted(NOT_IN_PAGE)}."
         raise DltlabError("INVALID_COMMAND", message, "For the list, run `dltlab --help`.")
     return arguments
 
@@ -40,6 +45,8 @@ def arguments_of(typed: str) -> list[str]:
 def run_command(job: Job, arguments: list[str], given: str) -> int:
     """Returns its exit status."""
     environment = os.environ | {"DLTLAB_LAB": str(job.context.lab.root), "COLUMNS": "100"}
+    # Without it, each command that the output names is spelled one way, which the page can find.
+    environment.pop("DLTLAB_LAUNCHER", None)
     with tempfile.TemporaryFile("w+") as piped:
         piped.write(given)
         piped.seek(0)

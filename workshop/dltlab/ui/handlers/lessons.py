@@ -2,20 +2,30 @@
 
 from functools import partial
 
-from dltlab.course import reset as resetting
+from msgspec import Struct
+
 from dltlab.course.checking import Examiner, Outcome
 from dltlab.course.download import for_practice
 from dltlab.course.quiz import Quiz
+from dltlab.course.reset import last_reset, reset_of_lesson
 from dltlab.course.tutor import Tutor
 from dltlab.errors import DltlabError
-from dltlab.operations import downloads, lessons
-from dltlab.ui.handlers.base import Handlers
-from dltlab.ui.parts.lesson import reset_dialog, solution_dialog
+from dltlab.operations import downloads, lessons, questions, resets
+from dltlab.ui.handlers.base import Handlers, on_any_lesson
+from dltlab.ui.parts.lesson import solution_dialog
 from dltlab.ui.state.context import download_progress
 from dltlab.ui.state.jobs import Job
 
 
+class Proposal(Struct):
+    """A dialog, and the version of what it shows, which the request that agrees has to name."""
+
+    html: str
+    version: str
+
+
 class LessonHandlers(Handlers):
+    @on_any_lesson
     def lesson(self, number: int | None = None) -> None:
         title = f"Opening lesson {self._context.tutor().lesson(number).number}"
         self._start("lesson", title, partial(open_lesson, number=number))
@@ -23,16 +33,14 @@ class LessonHandlers(Handlers):
     def check(self, may_wait: bool = False) -> None:
         self._start("check", "Checking", check, may_wait=may_wait)
 
-    def land(self) -> None:
-        """Beside the main lane, since a continuous update is there to pick the batch up."""
-        self._state.queries.start(Job(self._context, "land", "Landing a batch", land))
+    def land(self, batch: str) -> None:
+        self._start("land", "Landing a batch", partial(land, file=batch))
 
     def download(self, practice: bool = False) -> None:
         self._start("download", "Getting the data", partial(download, practice=practice))
 
-    def hint(self) -> None:
-        tutor = self._context.tutor()
-        tutor.next_hint(tutor.lesson())
+    def hint(self, shown: int) -> None:
+        self._context.tutor().next_hint(self._context.lesson(), shown)
 
     def answer(self, name: str, typed: str) -> None:
         quiz = self._quiz()
@@ -43,29 +51,42 @@ class LessonHandlers(Handlers):
             raise DltlabError("ANSWER_NOT_UNDERSTOOD", f"This question takes {wanted}.")
         quiz.answer(question, typed)
 
-    def skip_questions(self) -> None:
-        quiz = self._quiz()
-        for question in quiz.unanswered():
-            quiz.skip(question)
+    def skip_questions(self, shown: list[str]) -> None:
+        questions.skip_questions(self._quiz(), shown)
 
-    def solution(self) -> str:
-        return solution_dialog(self._state.renderer(), self._context.tutor())
+    def solution(self) -> Proposal:
+        tutor, lesson = self._context.tutor(), self._context.lesson()
+        # The version first: if a file changes in between, the solution is not put in its place.
+        version = lessons.version_of_work(tutor, lesson)
+        return Proposal(solution_dialog(self._state.renderer(), tutor, lesson), version)
 
-    def solve(self) -> None:
-        self._start("solve", "Applying the solution", apply_solution)
+    def solve(self, version: str) -> None:
+        self._start("solve", "Applying the solution", partial(apply_solution, compared=version))
 
-    def plan_reset(self, number: int | None = None) -> str:
-        return reset_dialog(self._state.renderer(), self._context.tutor(), number)
+    def plan_reset(self, number: int | None = None) -> Proposal:
+        tutor = self._context.tutor()
+        lesson = self._context.lesson() if number is None else tutor.lesson(number)
+        planned = reset_of_lesson(tutor, lesson)
+        told = resets.consequences(tutor, planned, tutor.lab.portable)
+        html = self._state.renderer()(
+            "reset", lesson=lesson, told=told, shared_title=resets.SHARED_WITH_SINK
+        )
+        return Proposal(html, resets.version_of_plan(planned))
 
-    def reset(self, number: int) -> None:
-        self._start("reset", "Resetting", partial(reset, number=number))
+    def reset(self, number: int, version: str) -> None:
+        self._start("reset", "Resetting", partial(reset, number=number, agreed=version))
 
-    def undo(self) -> None:
-        self._start("undo", "Undoing the reset", undo_reset)
+    @on_any_lesson
+    def plan_undo(self) -> Proposal:
+        backup = last_reset(self._context.tutor())
+        return Proposal(self._state.renderer()("undo", reason=backup.manifest.reason), backup.name)
+
+    @on_any_lesson
+    def undo(self, reset: str) -> None:
+        self._start("undo", "Undoing the reset", partial(undo_reset, name=reset))
 
     def _quiz(self) -> Quiz:
-        tutor = self._context.tutor()
-        return Quiz(tutor, tutor.lesson())
+        return Quiz(self._context.tutor(), self._context.lesson())
 
 
 def tutor_of(job: Job) -> Tutor:
@@ -80,16 +101,14 @@ def open_lesson(job: Job, number: int | None) -> None:
 def check(job: Job) -> Outcome:
     tutor = tutor_of(job)
     with job.holding_lab():
-        lesson = tutor.lesson()
-        tutor.prepare(lesson)
+        lesson = job.context.lesson()
         outcome = Examiner(tutor, job.runner()).check(lesson)
-    Quiz(tutor, lesson).settle(outcome.update, has_passed=outcome.passed)
+        Quiz(tutor, lesson).settle(outcome.update, has_passed=outcome.passed)
     return outcome
 
 
-def land(job: Job) -> None:
-    tutor = tutor_of(job)
-    batch, _ = lessons.land_batch(tutor, tutor.lesson())
+def land(job: Job, file: str) -> None:
+    batch, _ = lessons.land_batch(tutor_of(job), job.context.lesson(), file)
     job.tell(f"Landed `{batch.file}`. {batch.about}")
 
 
@@ -107,27 +126,29 @@ def download(job: Job, *, practice: bool) -> None:
     )
 
 
-def apply_solution(job: Job) -> None:
+def apply_solution(job: Job, compared: str) -> None:
     tutor = tutor_of(job)
     with job.holding_lab():
-        backup = lessons.apply_solution(tutor, tutor.lesson())
+        backup = lessons.apply_solution(tutor, job.context.lesson(), compared)
     kept = f" Your own version is in `{tutor.lab.portable(backup.folder)}`." if backup else ""
     job.tell(f"The solution is in place.{kept}")
 
 
-def reset(job: Job, number: int) -> None:
+def reset(job: Job, number: int, agreed: str) -> None:
     tutor = tutor_of(job)
     with job.holding_lab():
+        job.context.lesson()  # the reset would leave a lesson that was opened during the wait
         lesson = tutor.lesson(number)
-        resetting.apply_reset(tutor, resetting.reset_of_lesson(tutor, lesson))
+        backup = resets.reset_as_agreed(tutor, partial(reset_of_lesson, tutor, lesson), agreed)
         tutor.open(lesson)
-    job.tell(f"Lesson {number} is back at its start. To take that back: `dltlab reset --undo`")
+    job.reset = backup.name
+    job.tell(f"Lesson {number} is back at its start. To take that back, run `dltlab reset --undo`.")
 
 
-def undo_reset(job: Job) -> None:
+def undo_reset(job: Job, name: str) -> None:
     tutor = tutor_of(job)
     with job.holding_lab():
-        restored, newer = resetting.undo_reset(tutor)
+        restored, newer = resets.undo_named_reset(tutor, name)
     job.tell(
         f"Took back {restored.manifest.reason}. What you had done since is in "
         f"`{tutor.lab.portable(newer.folder)}`."

@@ -19,7 +19,7 @@ from dltlab.operations.lessons import current_pipeline, warm_engine
 from dltlab.project.discovery import find_pipeline
 from dltlab.project.notebooks import SOURCE_SUFFIXES
 from dltlab.project.settings import Pipeline
-from dltlab.ui.handlers.base import Handlers
+from dltlab.ui.handlers.base import Handlers, on_any_lesson
 from dltlab.ui.handlers.lessons import tutor_of
 from dltlab.ui.page_state import Topics
 from dltlab.ui.state.jobs import Job
@@ -53,6 +53,7 @@ class TestRun:
 
 
 class UpdateHandlers(Handlers):
+    @on_any_lesson
     def warm(self) -> None:
         try:
             if not isinstance(chosen_spark(), Cluster):
@@ -67,8 +68,9 @@ class UpdateHandlers(Handlers):
     def test(self) -> None:
         self._start("test", "Running the tests", test)
 
-    def stop(self, is_query: bool = False) -> None:
-        (self._state.queries if is_query else self._state.main).stop()
+    @on_any_lesson
+    def stop(self, job: int, is_query: bool = False) -> None:
+        (self._state.queries if is_query else self._state.main).stop(job)
 
     def earlier(self, update: str) -> Topics:
         return self._state.earlier(update)
@@ -76,6 +78,7 @@ class UpdateHandlers(Handlers):
 
 def update(job: Job, run: Run) -> UpdateResult:
     with job.holding_lab():
+        quiz = Quiz(tutor_of(job), job.context.lesson()) if job.context.course else None
         pipeline = pipeline_of(job)
         pipeline = replace(
             pipeline,
@@ -90,9 +93,8 @@ def update(job: Job, run: Run) -> UpdateResult:
             dry_run=run.dry_run,
             own_engine=run.production,
         )
-    if job.context.course:
-        tutor = tutor_of(job)
-        Quiz(tutor, tutor.lesson()).settle(result)
+        if quiz:
+            quiz.settle(result)
     return result
 
 
@@ -104,8 +106,7 @@ def test(job: Job) -> TestRun:
     context = job.context
     places = [s.parent if s.suffix.lower() in SOURCE_SUFFIXES else s for s in context.sources]
     if context.course:
-        tutor = tutor_of(job)
-        places = [tutor.workbench.folder(tutor.lesson())]
+        places = [tutor_of(job).workbench.folder(context.lesson())]
     orders = Orders(choices=context.choices, mounts=dict(context.mounts), lab=context.lab.root)
     tests, orders = chosen_tests(list(dict.fromkeys(map(str, places))), orders)
     await_engine(job.wait_for)
@@ -121,7 +122,7 @@ def test(job: Job) -> TestRun:
 def pipeline_of(job: Job) -> Pipeline:
     context = job.context
     if context.course:
-        return current_pipeline(tutor_of(job), context.choices)
+        return current_pipeline(tutor_of(job), context.choices, context.lesson())
     return find_pipeline(context.sources, context.choices, job.printed.append)
 
 

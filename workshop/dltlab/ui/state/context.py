@@ -8,10 +8,11 @@ from pathlib import Path
 
 from dltlab.catalog.lab import Lab
 from dltlab.catalog.names import Namespace
-from dltlab.course.course import Course
+from dltlab.course.course import Course, Lesson
 from dltlab.course.tutor import Tutor
 from dltlab.errors import DltlabError, did_you_mean
 from dltlab.operations.downloads import or_practice, real_names
+from dltlab.operations.subjects import lesson_still_open
 from dltlab.project.discovery import Choices, find_pipeline
 from dltlab.project.settings import Pipeline
 from dltlab.web import Progress
@@ -31,6 +32,8 @@ class PageContext:
     sources: Sequence[Path] = ()
     choices: Choices = field(default_factory=Choices)
     mounts: Mapping[str, Path] = field(default_factory=dict)
+    # In the copy that serves one request: the number of the lesson that its tab showed.
+    named_lesson: int | None = None
 
     @property
     def id(self) -> str:
@@ -50,12 +53,17 @@ class PageContext:
             on_wait,
         )
 
+    def lesson(self) -> Lesson:
+        """The open one. A request that named another is refused."""
+        tutor, number = self.tutor(), self.named_lesson
+        return tutor.lesson() if number is None else lesson_still_open(tutor, number)
+
     def pipeline(self, tell: Say = _ignore) -> Pipeline | None:
         """As the files have it now. Looking changes nothing in the lab."""
         if self.course is None:
             return find_pipeline(self.sources, self.choices, tell)
         tutor = self.tutor()
-        pipeline = tutor.workbench.pipeline(tutor.lesson(), self.choices)
+        pipeline = tutor.workbench.pipeline(tutor.lesson(self.named_lesson), self.choices)
         return pipeline and self.choices.applied_to(pipeline)
 
     def readable_pipeline(self) -> Pipeline | None:

@@ -1,5 +1,5 @@
 // One of dltlab's commands, for somebody who has no terminal.
-import { offer } from "./actions.js";
+import { offer, offerWithoutSaving } from "./actions.js";
 import { one } from "./dom.js";
 import { bringUp } from "./panes.js";
 import { ask } from "./server.js";
@@ -9,6 +9,9 @@ offer({
     await ask("command", { text, given });
     one("#command-input").value = "";
   },
+});
+
+offerWithoutSaving({
   commandConsole({ text }) {
     bringUp("command");
     one("#command").value = text;

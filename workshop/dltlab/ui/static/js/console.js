@@ -1,13 +1,10 @@
 // The SQL console.
-import { offer } from "./actions.js";
+import { offer, offerWithoutSaving } from "./actions.js";
 import { one, speak } from "./dom.js";
 import { newState, newView, placeholder } from "./editor/code.js";
 import { bringUp } from "./panes.js";
 import { ask, on } from "./server.js";
 import { recall, remember } from "./storage.js";
-import "./chart_view.js";
-import "./command_console.js";
-import "./trace_console.js";
 
 const keptAs = `query:${document.body.dataset.context}`;
 const result = one("#sql-result");
@@ -40,9 +37,9 @@ on("sql-result", (before) => {
   if (before["sql-result"]) speak(one(".foot span, .cause, .lead", result)?.textContent ?? "");
 });
 
-offer({
+offer({ runSql });
+offerWithoutSaving({
   sqlConsole,
-  runSql,
   async queryTable({ name }) {
     await sqlConsole({ text: `SELECT *\nFROM ${name}\nLIMIT 100` });
   },

@@ -2,13 +2,17 @@ import { all, one, parsed } from "./dom.js";
 
 const dialog = one("#dialog");
 
+let answer = () => {};
+dialog.addEventListener("close", () => dialog.open || answer(dialog.returnValue));
+
 /** Gives the value of the button that closed it, or "" if it was cancelled. */
 export function askIn(content) {
+  answer(""); // an answer to this question must not count for one that it replaces
   dialog.replaceChildren(typeof content === "string" ? parsed(content) : content);
   dialog.returnValue = "";
   dialog.showModal();
   return new Promise((resolve) => {
-    dialog.addEventListener("close", () => resolve(dialog.returnValue), { once: true });
+    answer = resolve;
   });
 }
 

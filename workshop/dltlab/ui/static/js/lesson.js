@@ -1,8 +1,8 @@
-import { offer } from "./actions.js";
+import { offer, offerWithoutSaving } from "./actions.js";
 import { forgetDataset, viewUpdate } from "./dataset.js";
 import { askIn, template } from "./dialogs.js";
 import { all, one } from "./dom.js";
-import { saveAll, showOnly } from "./editor/buffers.js";
+import { showOnly } from "./editor/buffers.js";
 import { markTrace } from "./graph.js";
 import { bringUp, showPanel } from "./panes.js";
 import { ask, on, topics } from "./server.js";
@@ -10,10 +10,10 @@ import { ask, on, topics } from "./server.js";
 let awaitsHint = false;
 
 /** As in the terminal, open questions come before a run, once. */
-export async function hasPredicted() {
-  if (!topics.lesson?.toPredict) return true;
+export async function hasPredicted({ lesson, questions }) {
+  if (!questions?.length) return true;
   const choice = await askIn(template("predict"));
-  if (choice === "skip") await ask("skip_questions");
+  if (choice === "skip") await ask("skip_questions", { shown: questions }, { lesson });
   if (choice === "answer") goToQuestions();
   return choice === "skip";
 }
@@ -31,22 +31,30 @@ function goToLastHint() {
   last?.focus();
 }
 
-async function hint() {
+async function hint(_, { lesson, hints }) {
   bringUp("lesson");
   awaitsHint = true;
   goToLastHint();
-  await ask("hint");
+  await ask("hint", { shown: hints }, { lesson });
 }
 
-async function solution() {
-  await saveAll();
-  if (await askIn(await ask("solution"))) await ask("solve");
+async function solution(_, { lesson }) {
+  const { html, version } = await ask("solution", {}, { lesson });
+  if (await askIn(html)) await ask("solve", { version }, { lesson });
 }
 
-async function askReset({ number }) {
-  await saveAll(); // so that the backup has it
-  const plan = await ask("plan_reset", { number: number ? Number(number) : null });
-  if (await askIn(plan)) await ask("reset", { number: Number(one("[data-lesson]").dataset.lesson) });
+async function askReset(fields, { lesson }) {
+  const number = Number(fields.number ?? lesson);
+  const { html, version } = await ask("plan_reset", { number }, { lesson });
+  if (await askIn(html)) await ask("reset", { number, version }, { lesson });
+}
+
+/** A button that names no reset, as in a lesson's text, asks about the last one. */
+async function undo(fields, subject) {
+  const reset = fields.reset ?? subject.reset;
+  if (reset) return ask("undo", { reset });
+  const { html, version } = await ask("plan_undo");
+  if (await askIn(html)) await ask("undo", { reset: version });
 }
 
 on("check", () => one(".checks .is-failed")?.scrollIntoView({ block: "nearest" }));
@@ -80,22 +88,22 @@ on("files", ({ files: before }) => {
 });
 
 offer({
-  hint,
   solution,
   askReset,
-  answer: goToQuestions,
-  submitAnswer: (fields) => ask("answer", fields),
+  undo,
   lesson: (fields) => ask("lesson", fields),
-  async download(fields) {
-    await ask("download", fields);
+  async download(fields, { lesson }) {
+    await ask("download", fields, { lesson });
     showPanel("volumes");
   },
-  async land() {
-    await ask("land");
+  async land(_, { lesson, batch }) {
+    await ask("land", { batch: batch ?? "" }, { lesson });
     showPanel("volumes");
   },
-  async undo() {
-    await saveAll();
-    await ask("undo");
-  },
+});
+
+offerWithoutSaving({
+  hint,
+  answer: goToQuestions,
+  submitAnswer: (fields, { lesson }) => ask("answer", fields, { lesson }),
 });

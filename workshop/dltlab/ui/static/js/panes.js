@@ -1,5 +1,5 @@
 // The screen's furniture: tabs, splitters, an enlarged pane, and the theme.
-import { offer } from "./actions.js";
+import { offerWithoutSaving } from "./actions.js";
 import { all, one } from "./dom.js";
 import { keepChoice, recall, remember } from "./storage.js";
 
@@ -100,4 +100,4 @@ matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => {
   document.dispatchEvent(new Event("restyled"));
 });
 
-offer({ enlarge, goToNextPane, panel: ({ name }) => bringUp(name) });
+offerWithoutSaving({ enlarge, goToNextPane, panel: ({ name }) => bringUp(name) });

@@ -1,9 +1,8 @@
 // Starting and stopping work, and showing what the lab is busy with.
-import { offer } from "./actions.js";
+import { offer, offerWithoutSaving } from "./actions.js";
 import { chosenDataset, showSomeRows, viewUpdate } from "./dataset.js";
 import { askIn, template } from "./dialogs.js";
 import { all, element, one, speak } from "./dom.js";
-import { saveAll } from "./editor/buffers.js";
 import { markTrace } from "./graph.js";
 import { hasPredicted } from "./lesson.js";
 import { bringUp, isShown, showPanel } from "./panes.js";
@@ -12,25 +11,30 @@ import { toast } from "./toasts.js";
 
 const PANELS = { check: "check", test: "test" };
 
-async function run({ may_wait = false, ...wanted }) {
-  const isWhole = wanted.full_refresh && !wanted.refresh?.length;
-  if (isWhole && !(await askIn(template("full-refresh")))) return;
-  await saveAll();
-  if (wanted.dry_run || (await hasPredicted())) await ask("run", { run: wanted, may_wait });
+async function startUpdate({ may_wait = false, ...wanted }, subject) {
+  if (!wanted.dry_run && !(await hasPredicted(subject))) return;
+  await ask("run", { run: wanted, may_wait }, { lesson: subject.lesson });
 }
 
-async function check({ may_wait = false }) {
-  await saveAll();
-  if (await hasPredicted()) await ask("check", { may_wait });
+async function run(wanted, subject) {
+  if (wanted.full_refresh) {
+    const content = template("full-refresh");
+    if (wanted.refresh?.length) one("[data-emptied]", content).textContent = wanted.refresh.join(", ");
+    if (!(await askIn(content))) return;
+  }
+  await startUpdate(wanted, subject);
 }
 
-async function test() {
-  await saveAll();
+async function check({ may_wait = false }, subject) {
+  if (await hasPredicted(subject)) await ask("check", { may_wait }, { lesson: subject.lesson });
+}
+
+async function test(_, { lesson }) {
   bringUp("test");
-  await ask("test");
+  await ask("test", {}, { lesson });
 }
 
-async function askRefresh() {
+async function askRefresh(_, subject) {
   const tables = topics.update.datasets.filter(({ kind }) => kind !== "view");
   if (!tables.length) return toast({ text: "There are no tables to choose from yet. A dry run finds them." });
   const content = template("refresh");
@@ -41,7 +45,7 @@ async function askRefresh() {
   }
   if (!(await askIn(content))) return;
   const refresh = all("#dialog .choices :checked").map((box) => box.value);
-  if (refresh.length) await run({ refresh, full_refresh: one("#dialog [name=full]").checked });
+  if (refresh.length) await startUpdate({ refresh, full_refresh: one("#dialog [name=full]").checked }, subject);
   else toast({ text: "No table was chosen, so nothing was refreshed." });
 }
 
@@ -71,7 +75,7 @@ function enableButtons() {
 
 function follow(job, was) {
   const isNew = job.started !== was?.started;
-  for (const html of job.notes.slice(isNew ? 0 : was.notes.length)) toast({ html });
+  for (const html of job.notes.slice(isNew ? 0 : was.notes.length)) toast({ html, subject: job.subject });
   if (isNew && ["run", "check"].includes(job.kind)) {
     viewUpdate();
     markTrace("");
@@ -106,12 +110,10 @@ on(["jobs", "lesson", "check", "lesson-tools", "test-result"], enableButtons);
 document.addEventListener("filled", enableButtons);
 setInterval(showActivity, 1000);
 
-offer({
-  run,
-  check,
-  test,
-  askRefresh,
-  stop: (fields) => ask("stop", fields),
+offer({ run, check, test, askRefresh });
+
+offerWithoutSaving({
+  stop: ({ is_query = false }) => ask("stop", { job: topics.jobs[is_query ? "queries" : "main"].number, is_query }),
   async warm() {
     await ask("warm");
     setTimeout(() => one("#engine[data-phase=failed]")?.click(), 300);

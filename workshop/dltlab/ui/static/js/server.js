@@ -15,16 +15,21 @@ export class Refusal extends Error {
   }
 }
 
-export async function ask(order, fields = {}, options = {}) {
+function offline() {
+  const html = "The server does not answer. Reload the page, or run <code>dltlab ui</code> and open its address.";
+  throw new Refusal({ code: "OFFLINE", html });
+}
+
+/** The request names the lesson that this tab shows, unless an earlier one is given. */
+export async function ask(order, fields = {}, { lesson = topics.lesson?.number, ...options } = {}) {
   const request = { method: "POST", body: JSON.stringify(fields), ...options };
-  const response = await fetch(`do/${order}`, request).catch(() => null);
-  if (!response?.headers.get("content-type")?.includes("json")) {
-    const html = "The server does not answer. Reload the page, or run <code>dltlab ui</code> and open its address.";
-    throw new Refusal({ code: "OFFLINE", html });
-  }
-  const answer = await response.json();
-  if (!response.ok) throw new Refusal(answer);
+  const response = await fetch(`do/${order}${lesson ? `?lesson=${lesson}` : ""}`, request).catch(offline);
+  const type = response.headers.get("content-type");
+  if (response.ok && type === "application/octet-stream") return response.blob().catch(offline);
+  if (!type?.includes("json")) offline();
+  const answer = await response.json().catch(offline);
   if (socket.readyState === WebSocket.OPEN) socket.send("look");
+  if (!response.ok) throw new Refusal(answer);
   return answer;
 }
 
