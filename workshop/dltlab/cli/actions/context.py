@@ -9,6 +9,7 @@ from dltlab.catalog.names import Namespace
 from dltlab.catalog.secrets import Secrets
 from dltlab.cli import invocation, terminal
 from dltlab.course.course import Course
+from dltlab.course.membership import MembershipFile
 from dltlab.course.tutor import Tutor
 from dltlab.engine.home import warm_engine_folder
 from dltlab.engine.state import ServerFolder
@@ -27,6 +28,7 @@ def find_lab() -> Lab:
     bring_up_to_date(lab, terminal.Waiting(is_logged=True))
     if was_outdated:
         _upgrade_hidden_tables(lab)
+    MembershipFile(lab).wake_sender()  # for what a reboot has left unsent
     return lab
 
 
