@@ -9,8 +9,8 @@ from dltlab.catalog.lab import MARKER
 DATA_FOLDERS = ("Volumes", "dbfs", "cloud")
 # In a lab's own folder.
 _FOR_EDITORS = (".typings", "__builtins__.pyi", "pyrightconfig.json", ".vscode", ".ruff.toml")
-_OURS = (MARKER, ".dltlab", "export", "report.html", *DATA_FOLDERS, *_FOR_EDITORS)
-_CACHES = ("__pycache__", ".mypy_cache", ".ruff_cache", ".pytest_cache", ".DS_Store")
+LAB_OWN_NAMES = (MARKER, ".dltlab", "export", "report.html", *DATA_FOLDERS, *_FOR_EDITORS)
+CACHES = ("__pycache__", ".mypy_cache", ".ruff_cache", ".pytest_cache", ".DS_Store")
 
 
 def files_under(
@@ -46,8 +46,8 @@ def left_out(folder: Path, taken: Collection[Path]) -> Iterator[Path]:
 
 def _entries(folder: Path) -> list[Path]:
     """Without caches, and what dltlab itself keeps in a lab."""
-    ours = _OURS if (folder / MARKER).exists() else ()
-    return sorted(entry for entry in folder.glob("*") if entry.name not in (*_CACHES, *ours))
+    ours = LAB_OWN_NAMES if (folder / MARKER).exists() else ()
+    return sorted(entry for entry in folder.glob("*") if entry.name not in (*CACHES, *ours))
 
 
 def why_not_entered(folder: Path) -> str | None:
