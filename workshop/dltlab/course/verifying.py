@@ -10,6 +10,7 @@ from threading import Event as Flag
 from dltlab.course.checking import Examiner, Outcome
 from dltlab.course.course import Course, Lesson
 from dltlab.course.course_files import SOLUTION, Answer
+from dltlab.course.passages import stray_tags
 from dltlab.course.question_flaws import question_flaws
 from dltlab.course.trial_labs import fresh_starts
 from dltlab.course.tutor import Tutor
@@ -18,6 +19,7 @@ from dltlab.runner.runner import Runner, ensure_kafka_connector
 
 _STARTER = Answer(name="the starter", edits=(), fails_with="")
 _QUESTIONS = Answer(name="the questions", edits=())
+_TEXT = Answer(name="the text", edits=())
 LABS_AT_ONCE = 2
 
 
@@ -32,6 +34,7 @@ class Trial:
 def verify(course: Course, lessons: Sequence[Lesson]) -> Iterator[Trial]:
     """A lesson's answers take turns in one lab. A lesson that is verified alone gets several."""
     for lesson in lessons:
+        yield from (Trial(lesson, _TEXT, flaw) for flaw in text_flaws(lesson))
         yield from (Trial(lesson, _QUESTIONS, flaw) for flaw in question_flaws(course, lesson))
     prepare_engine(course, lessons)
     is_over, turns = Flag(), []
@@ -52,6 +55,15 @@ def verify(course: Course, lessons: Sequence[Lesson]) -> Iterator[Trial]:
                 yield from turn.result()
         finally:
             is_over.set()
+
+
+def text_flaws(lesson: Lesson) -> list[str]:
+    texts = {f"Hint {n}": hint for n, hint in enumerate(lesson.plan.hints, start=1)}
+    return [
+        f"{where} has a `{tag}` that has no partner, or stands inside another passage."
+        for where, text in ({"lesson.md": lesson.text} | texts).items()
+        for tag in stray_tags(text)
+    ]
 
 
 def prepare_engine(course: Course, lessons: Sequence[Lesson]) -> None:

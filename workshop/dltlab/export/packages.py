@@ -108,5 +108,7 @@ def _asked_for(draft: Draft, module: str) -> str:
     name = f"{module.lower().strip('_')}_package"
     description = f"Where `{module}` is installed from, such as a wheel in a volume."
     opened(draft.document, "variables").setdefault(name, {"description": description})
-    draft.remarks.append(f"`{module}` is not on PyPI. Deploy with `--var {name}=WHEEL`.")
+    draft.remarks.append(
+        f"`{module}` is not on PyPI. Deploy with `databricks bundle deploy --var {name}=WHEEL`."
+    )
     return f"${{var.{name}}}"

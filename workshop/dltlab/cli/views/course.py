@@ -11,6 +11,7 @@ from dltlab.catalog.lab import Lab
 from dltlab.cli import terminal
 from dltlab.cli.invocation import quoted_path, script_as_typed, short_path
 from dltlab.course.course import Course, Lesson
+from dltlab.course.passages import for_view
 from dltlab.course.progress import Progress
 from dltlab.operations.lessons import commands_after_files, commands_before_files
 
@@ -23,7 +24,9 @@ _STANDINGS = {"passed": ("✓", "green"), "given": ("=", "yellow"), "started": (
 
 def show_markdown(markdown: str, lab: Lab) -> None:
     """Not through rich's Markdown, which breaks a long command in two. `lab/` is the lab."""
-    markdown = _LAB_PATH.sub(lambda path: quoted_path(lab.root / path[1]), markdown)
+    markdown = _LAB_PATH.sub(
+        lambda path: quoted_path(lab.root / path[1]), for_view(markdown, "terminal")
+    )
     pieces = _FENCE.split(markdown.strip())
     blocks: list[Text] = []
     for position in range(0, len(pieces), 3):
