@@ -13,6 +13,7 @@ from dltlab.catalog.secrets import Secrets
 from dltlab.catalog.tables import Kind
 from dltlab.errors import Problem
 from dltlab.events.history import History
+from dltlab.records import to_json
 from dltlab.ui.state.jobs import Job
 from support.page import MARKUP, grid_in, text_of, update_of
 from support.past_updates import named
@@ -132,7 +133,13 @@ def test_no_secret_and_no_markup_reaches_the_page(project, workbench, shop):
         workbench.ask("compare", key="source/keys.py", text=MARKUP),
         workbench.post("read", key=secret + MARKUP).json(),
     ]
-    for topic in ("update", "files"):  # data, which the page's script sets as text
+    assert secret not in to_json(sent[0]["out-of-date"]).decode()
+    for topic in (
+        "update",
+        "files",
+        "tree",
+        "out-of-date",
+    ):  # data, which the page's script sets as text
         del sent[0][topic]
     for each in map(json.dumps, sent):
         assert secret not in each and "<img" not in each and odd not in each, each

@@ -61,6 +61,11 @@ def with_full_names(
     return splice(text, edits), list(taken)
 
 
+def names_read(statement: Cursor) -> list[tuple[str, ...]]:
+    """The parts of each name, as typed, of what the statement reads."""
+    return [mention.parts for mention in _reads(statement)]
+
+
 def _guess(
     parts: tuple[str, ...],
     catalog: Catalog,

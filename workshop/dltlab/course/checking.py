@@ -1,8 +1,10 @@
 """Checks a lesson: runs the learner's pipeline, then has DuckDB judge what it made."""
 
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from functools import cache
 
 import msgspec
@@ -12,11 +14,20 @@ from dltlab.course import evidence, planted_faults
 from dltlab.course.course import Lesson
 from dltlab.course.course_files import Check
 from dltlab.course.judge import Facts, Judge, Verdict
-from dltlab.course.membership import tell_class
+from dltlab.course.last_check import (
+    CheckStatus,
+    LastCheck,
+    files_checked,
+    save_last_check,
+    stamp_of_surroundings,
+)
+from dltlab.course.membership import Setback
 from dltlab.course.probing import Probe
 from dltlab.course.tutor import Tutor
 from dltlab.errors import DltlabError, Problem
 from dltlab.events.results import UpdateResult
+from dltlab.lab.stamps import Stamp, Versions
+from dltlab.lab.update_stamps import stamp_of_update
 from dltlab.project.discovery import Choices
 from dltlab.project.settings import Pipeline
 from dltlab.runner.runner import Runner
@@ -54,6 +65,8 @@ class Examiner:
     def check(self, lesson: Lesson) -> Outcome:
         with self._runner.holding_lab(f"the check of lesson {lesson.number}"), self._cleanup:
             self._tutor.prepare(lesson)
+            began = time.time()
+            before = Versions(self._tutor.lab).stamp(files_checked(self._tutor, lesson))
             update, verdicts = self._update(lesson)
             if all(verdict.status == "passed" for verdict in verdicts):
                 verdicts += self.judge(lesson, lesson.plan.check, update)
@@ -62,8 +75,7 @@ class Examiner:
                 Verdict(c.name, "skipped") for c in lesson.plan.check if c.name not in reached
             ]
             outcome = Outcome(lesson, verdicts, update)
-            self._record(outcome)
-            tell_class(self._tutor.lab, lesson.number, outcome.failure)
+            self._record(outcome, began, self._stamp(outcome) | before)
         return outcome
 
     def judge(self, lesson: Lesson, checks: Sequence[Check], update: UpdateResult) -> list[Verdict]:
@@ -167,11 +179,23 @@ class Examiner:
             judge.prepare(lesson.plan.prelude)
             yield judge
 
-    def _record(self, outcome: Outcome) -> None:
+    def _stamp(self, outcome: Outcome) -> Stamp:
+        stamp = stamp_of_surroundings(self._tutor, outcome.lesson)
+        for update in (*self._by_target.values(), outcome.update):
+            if update.start:
+                stamp |= stamp_of_update(self._tutor.lab, update.start.update_id) or Stamp()
+        return stamp
+
+    def _record(self, outcome: Outcome, began: float, stamp: Stamp) -> None:
         lesson, workbench = outcome.lesson, self._tutor.workbench
+        checks = [CheckStatus(verdict.name, verdict.status) for verdict in outcome.verdicts]
         with self._tutor.progress.editing() as progress:
             record = progress.of(lesson)
             record.attempts += 1
+            record.setback = outcome.failure and _setback(lesson, outcome.failure, record.setback)
+            progress.last_checked = lesson.key
+            last = LastCheck(record.attempts, began, checks, stamp)
+            save_last_check(self._tutor.lab, lesson, last)
             if outcome.failure:
                 record.stopped_by.append(outcome.failure.name)
             elif record.standing != "given" or not workbench.holds(lesson, lesson.solution):
@@ -184,3 +208,13 @@ def _failed(name: str, problems: list[Problem], mistake: str | None = None) -> V
         if problem.blame == "setup" and problem.code not in _LEARNERS_FAULTS:
             raise DltlabError.of(problem)
     return Verdict(name, "failed", "COMPLETED", "FAILED", mistake=mistake, problems=tuple(problems))
+
+
+def _setback(lesson: Lesson, failure: Verdict, earlier: Setback | None) -> Setback:
+    mistake = failure.mistake or next((problem.code for problem in failure.problems), "")
+    now = Setback(
+        lesson=lesson.number, check=failure.name, mistake=mistake, since=datetime.now(UTC)
+    )
+    if earlier and earlier.check == failure.name:
+        now.since, now.attempts = earlier.since, earlier.attempts + 1
+    return now

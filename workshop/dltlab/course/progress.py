@@ -12,6 +12,7 @@ from msgspec import Struct, field
 from dltlab.atomic import replace_file
 from dltlab.catalog.lab import Lab
 from dltlab.course.course import Lesson
+from dltlab.course.membership import MembershipFile, Setback
 from dltlab.errors import DltlabError
 from dltlab.records import from_json, to_json
 
@@ -48,6 +49,8 @@ class LessonProgress(Struct, kw_only=True):
     stopped_by: list[str] = []
     # By the question's name.
     replies: dict[str, Reply] = {}
+    # While its last check has failed.
+    setback: Setback | None = None
 
     def reply_to(self, question: str) -> Reply:
         return self.replies.setdefault(question, Reply())
@@ -59,10 +62,14 @@ class LessonProgress(Struct, kw_only=True):
 
 
 class Progress(Struct):
-    # Tells apart the hand-ins of two learners who share a name.
+    # Copies of a lab share it, so it identifies only the hand-ins of earlier releases.
     lab_id: str = field(default_factory=lambda: uuid4().hex)
     current: str | None = None
     lessons: dict[str, LessonProgress] = {}
+    # Since a lesson was last opened. `check N` works on a lesson without opening it.
+    last_checked: str | None = None
+    # How often the whole lab was reset, after which it may be another learner's.
+    fresh_starts: int = 0
 
     def of(self, lesson: Lesson) -> LessonProgress:
         return self.lessons.setdefault(lesson.key, LessonProgress())
@@ -71,6 +78,7 @@ class Progress(Struct):
 class ProgressFile:
     def __init__(self, lab: Lab) -> None:
         self._file = lab.store / "progress.json"
+        self._membership = MembershipFile(lab)
 
     def read(self) -> Progress:
         if not self._file.exists():
@@ -86,7 +94,11 @@ class ProgressFile:
 
     @contextmanager
     def editing(self) -> Iterator[Progress]:
+        """Every change of progress passes here, and so reaches the lab's live class."""
         with FileLock(self._file.with_suffix(".lock")):
             progress = self.read()
+            before = to_json(progress) if self._file.exists() else None
             yield progress
-            replace_file(self._file, to_json(progress, indent=2))
+            if to_json(progress) != before:
+                self._membership.note_change()  # first, so that a kill cannot leave it unsent
+                replace_file(self._file, to_json(progress, indent=2))

@@ -6,6 +6,7 @@ Each command does so when it opens the lab, and each job when it has ended.
 import os
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 
 import msgspec
 from msgspec import Struct
@@ -38,9 +39,7 @@ def bring_up_to_date(lab: Lab, on_wait: Callable[[str], None] = lambda _: None) 
         from dltlab.lab.migration import migrate  # slow to import, and needed once
 
         migrate(lab, on_wait)
-    file, before = lab.store / "erasure" / "progress.json", _Done()
-    with suppress(FileNotFoundError, msgspec.DecodeError):  # then all is looked at again
-        before = from_json(file.read_bytes(), _Done)
+    before = _done(lab)
     removals, seen = removals_since(lab, before.seen)
     if not ViolationStore(lab).names():  # most of change capture's commits concern nothing else
         removals = [removal for removal in removals if removal.cause != Cause.FEED_UPSERT]
@@ -54,4 +53,20 @@ def bring_up_to_date(lab: Lab, on_wait: Callable[[str], None] = lambda _: None) 
                 if done.secrets_changed != before.secrets_changed:
                     places.redact(lab)
             # Only now, so that the next command repeats what a kill has cut short.
-            replace_file(file, to_json(done))
+            replace_file(progress_file(lab), to_json(done))
+
+
+def seen_now(lab: Lab) -> Seen:
+    """For a holder of rows outside the lab, to ask later what has been removed since."""
+    return removals_since(lab, _done(lab).seen)[1]
+
+
+def progress_file(lab: Lab) -> Path:
+    """It is replaced each time that copies have been erased."""
+    return lab.store / "erasure" / "progress.json"
+
+
+def _done(lab: Lab) -> _Done:
+    with suppress(FileNotFoundError, msgspec.DecodeError):  # then all is looked at again
+        return from_json(progress_file(lab).read_bytes(), _Done)
+    return _Done()

@@ -33,6 +33,7 @@ from dltlab.events import (
 )
 from dltlab.events.history import History
 from dltlab.events.results import UpdateResult
+from dltlab.lab.update_stamps import UpdateStamper
 from dltlab.lab.upkeep import bring_up_to_date
 from dltlab.project.last_run import remember_run
 from dltlab.project.notebooks import SOURCE_SUFFIXES
@@ -67,6 +68,8 @@ class Runner:
     time_limit: float | None = None
     # Set it to end a continuous update.
     stop: Flag = field(default_factory=Flag)
+    # Where a query or a preview saves all its rows. Its events then have only the columns.
+    rows_file: Path | None = None
     _worker: WorkerProcess | None = field(default=None, init=False)
     _is_abandoned: bool = field(default=False, init=False)
 
@@ -110,8 +113,10 @@ class Runner:
         with ExitStack() as stack:
             stack.enter_context(self._erasing())
             record = stack.enter_context(History(self.lab).recording(start))
+            stamper = UpdateStamper(self.lab, task.pipeline, self.mounts, start)
 
             def publish(event: Event) -> None:
+                stamper.note(event)
                 if not isinstance(event, Output):
                     record(event)
                 if task.pipeline.continuous and isinstance(event, Counted) and event.deleted:
@@ -153,7 +158,7 @@ class Runner:
                 answer = catalog.run(statement)
             if answer.message:
                 self.on_event(Output(text=answer.message))
-            self.on_event(rows := rows_of_answer(answer, most_rows))
+            self.on_event(rows := rows_of_answer(answer, most_rows, self.rows_file))
         return rows
 
     def preview(self, pipeline: Pipeline, dataset: str, most_rows: int | None = None) -> Previewed:
@@ -250,6 +255,7 @@ class Runner:
                 mounts=dict(self.mounts),
                 environment=worker_environment(),
                 has_lab=self.lab.is_held,
+                rows_file=self.rows_file,
             )
             try:
                 for event in worker.run(job, self.time_limit, self.stop):

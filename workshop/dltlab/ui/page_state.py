@@ -1,48 +1,59 @@
 """All that the page shows, worked out from the lab's files. Each tab is sent what has changed."""
 
 import time
-from collections.abc import Callable
 from pathlib import Path
 from threading import RLock
 
 from dltlab.catalog.secrets import Secrets
-from dltlab.catalog.tables import Catalog
 from dltlab.course.checking import Outcome
-from dltlab.engine.cluster import Cluster, chosen_spark
-from dltlab.errors import DltlabError, Problem
-from dltlab.events.history import History
+from dltlab.course.last_check import files_checked, last_check
+from dltlab.errors import Problem
 from dltlab.events.results import UpdateResult
+from dltlab.lab.stamps import Stamp, Versions
+from dltlab.project.pipeline_files import files_of
 from dltlab.ui.editor.editable_files import EditableFiles
-from dltlab.ui.parts.lesson import check_part, lesson_parts
+from dltlab.ui.parts import shown_results
+from dltlab.ui.parts.engine import engine_part
+from dltlab.ui.parts.jobs import job_part
+from dltlab.ui.parts.lesson import check_part, job_behind_check, lesson_parts
+from dltlab.ui.parts.live_class import follow_class, live_class_part
+from dltlab.ui.parts.out_of_date import Shown, out_of_date_part
 from dltlab.ui.parts.rendering import Renderer
 from dltlab.ui.parts.update import problems_part, update_parts, updates_part
 from dltlab.ui.state.context import PageContext
-from dltlab.ui.state.jobs import Job, Lane, problem_of
+from dltlab.ui.state.erased_rows import withdraw_erased_rows
+from dltlab.ui.state.job_stamps import stamping, tested_files
+from dltlab.ui.state.jobs import Job, Lane
 from dltlab.ui.state.recordings import Recording, Recordings
-
-Topics = dict[str, object]
+from dltlab.ui.state.results import Results
+from dltlab.ui.state.storage import Storage, storage_of
+from dltlab.ui.state.topic_cache import TopicCache
+from dltlab.ui.state.topic_cache import Topics as Topics
+from dltlab.ui.state.unsaved_typing import UnsavedTyping
 
 _LOOK_SECONDS = 0.2
-_ENGINE_LABELS = {
-    "fetching": "Fetching Spark",
-    "starting": "Engine starting",
-    "ready": "Engine warm",
-}
+# The jobs whose result is about the pipeline of the lesson that was open.
+_OF_A_LESSON = ("run", "check", "test", "trace", "preview")
 
 
 class PageState:
     def __init__(self, context: PageContext) -> None:
         self.context, self.editable = context, EditableFiles(context)
         # A query can run beside a continuous update.
-        self.main, self.queries = Lane(), Lane()
+        self.main, self.queries = Lane(stamping), Lane(stamping)
+        self.results = Results(context.lab)
         # Why the engine could not even be launched, which its own state does not record.
         self.engine_problem: Problem | None = None
-        self._topics: Topics = {}
-        self._made_from: dict[str, object] = {}
-        self._lock, self._next_look = RLock(), 0.0
-        self._pipeline_id: str | None = None
-        self._troubles: dict[str, Problem] = {}
+        self._cache, self._lock, self._next_look = TopicCache(), RLock(), 0.0
+        self._phases: object = None
+        self._versions, self._typing = Versions(context.lab), UnsavedTyping(context)
         self._recordings = Recordings(context.lab, self.renderer().redactor)
+        # What the last look found.
+        self._lesson: int | None = None
+        self._pipeline_id: str | None = None
+        self._sources: set[Path] = set()
+        self._tested: set[Path] = set()
+        self._shown_check: dict[str, Shown] = {}
 
     def renderer(self) -> Renderer:
         return Renderer(Secrets(self.context.lab).redactor(), self.editable)
@@ -50,165 +61,181 @@ class PageState:
     def topics(self, *, at_once: bool = False) -> Topics:
         with self._lock:
             lanes = {"main": self.main.job, "queries": self.queries.job}
-            phases: object = [job and (job.number, job.is_running) for job in lanes.values()]
+            phases = [job and (job.number, job.is_running) for job in lanes.values()]
             began = time.monotonic()
-            if at_once or began >= self._next_look or phases != self._made_from.get("phases"):
+            if at_once or began >= self._next_look or phases != self._phases:
                 render = self.renderer()
                 # Before the look, so that a job is never seen to end before its results are there.
-                jobs = {
-                    name: _state_of(render, job) if job else None for name, job in lanes.items()
-                }
-                phases = [job and (job["number"], job["isRunning"]) for job in jobs.values()]
-                self._made_from["phases"] = phases
-                self._look(render, phases)
-                self._topics["jobs"] = jobs
+                jobs = {name: job_part(render, job) if job else None for name, job in lanes.items()}
+                self._phases = [job and (job["number"], job["isRunning"]) for job in jobs.values()]
+                self._look(render)
+                self._cache.topics["jobs"] = jobs
                 # Of a large project we look less often, and leave the processor to Spark.
                 took = time.monotonic() - began
                 self._next_look = began + max(_LOOK_SECONDS, min(5 * took, 1))
-            return dict(self._topics)
+            return dict(self._cache.topics)
 
     def graph(self, update_id: str | None = None) -> UpdateResult:
         """That of the latest update, or of this one, as it stands. It is the caller's own."""
         self.topics()
         recordings = Recordings(self.context.lab, self.renderer().redactor)
-        recording = self._find(recordings, update_id)
-        return recordings.graph_for(recording) if recording else UpdateResult()
+        if update_id:
+            return recordings.graph_for(recordings.named(self._pipeline_id, update_id))
+        latest = recordings.latest(self._pipeline_id)
+        return recordings.graph_for(latest) if latest else UpdateResult()
 
     def earlier(self, update_id: str) -> Topics:
         """What a tab shows in place of the latest update."""
         with self._lock:
             self.topics()
-            render, recording = self.renderer(), self._find(self._recordings, update_id)
-            if recording is None:
-                raise DltlabError("NO_UPDATE", "This pipeline has no such update any more.")
-            parts = update_parts(render, self._recordings, recording)
-            return parts | {"problems": problems_part(render, recording, [])}
+            render, recordings = self.renderer(), self._recordings
+            recording = recordings.named(self._pipeline_id, update_id)
+            problems = problems_part(render, self.context.lab, recording, self._stamp_of(recording))
+            return update_parts(render, recordings, recording) | {"problems": problems}
 
-    def _find(self, recordings: Recordings, update_id: str | None) -> Recording | None:
-        own = recordings.newest_first(self._pipeline_id)
-        return next((each for each in own if update_id in (None, each.start.update_id)), None)
+    def result(self, kind: str) -> Job | None:
+        """The last job of this kind, unless it was for another lesson or its rows were erased."""
+        job = self._last_job(kind)
+        return None if job is None or job.is_erased else job
 
-    def _look(self, render: Renderer, phases: object) -> None:
-        lab = self.context.lab
-        secrets = Secrets(lab).scopes()
-        if secrets != self._made_from.get("secrets"):
-            self._made_from = {"secrets": secrets, "phases": phases}
-            self._recordings = Recordings(lab, render.redactor)
-        files = self._topics["files"] = self.editable.versions()
+    def _last_job(self, kind: str) -> Job | None:
+        job = self.queries.latest.get(kind) or self.main.latest.get(kind)
+        return None if job and kind in _OF_A_LESSON and not self._is_on_lesson(job) else job
+
+    def _is_on_lesson(self, job: Job) -> bool:
+        return job.lesson in (None, self._lesson)
+
+    def _stamp_of(self, recording: Recording) -> Stamp:
+        return self._recordings.stamp_of(recording, self._sources)
+
+    def _look(self, render: Renderer) -> None:
+        lab, cache, phases = self.context.lab, self._cache, self._phases
+        cache.refresh("secrets", Secrets(lab).scopes(), lambda: self._start_afresh(render))
+        files = cache.topics["files"] = self.editable.versions()
+        cache.topics["tree"] = self.editable.tree()
         progress = _contents(lab.store / "progress.json")
-        self._keep("pipeline", (files, progress), self._follow_pipeline)
-        storage = self._storage()
-        if self.context.course:
-            made_from = (files, progress, storage, phases)
-            self._keep("lesson", made_from, lambda: self._lesson(render))
+        cache.refresh("pipeline", (files, progress), self._follow_pipeline)
+        latest = self._recordings.latest(self._pipeline_id)
+        storage = storage_of(lab, self._versions)
+        jobs = [*self.main.latest.values(), *self.queries.latest.values()]
+        cache.refresh("erasure", (storage, phases), lambda: withdraw_erased_rows(lab, jobs))
+        erased = [job.number for job in jobs if job.is_erased]
+        # Parts that a tab fetches for itself are fetched again when this changes.
+        cache.topics["revision"] = hash(repr((storage, phases, latest and latest.result.state)))
 
-        latest = self._find(self._recordings, None)
-        is_live = latest and self._recordings.is_live(latest)
-        seen = (latest and (latest.file, latest.bytes_read), is_live, len(History(lab).files()))
-        self._keep("update", seen, lambda: self._update(render, latest))
+        if self.context.course:
+            made_from = (files, progress, storage.files, phases, erased)
+            cache.refresh("lesson", made_from, lambda: self._show_lesson(render))
+            delivery = follow_class(lab)
+            cache.refresh("live-class", delivery, lambda: live_class_part(render, lab, delivery))
+        self._show_update(render, latest, storage, files)
         for kind in ("sql", "trace", "test", "command"):
             self._show_result(render, kind)
-        self._topics |= _engine(render, self.engine_problem)
-        # Parts that a tab fetches for itself are fetched again when this changes.
-        self._topics["revision"] = hash(repr((storage, phases, latest and latest.result.state)))
-        job, problems = self.main.job, self._other_problems()
-        self._keep(
-            "problems",
-            (seen, files, problems),
-            lambda: {"problems": problems_part(render, latest, problems)},
-        )
-        printed = list(job.printed) if job else []
-        self._keep("output", printed, lambda: {"printed": render("printed", lines=printed)})
+        if test := self._last_job("test"):
+            cache.refresh("tested", (files, test.number), self._follow_tests)
+        cache.run("out-of-date", lambda: self._show_what_is_out_of_date(render, latest))
+        cache.topics["engine"] = engine_part(render, self.engine_problem)
 
-    def _keep(self, name: str, made_from: object, make: Callable[[], Topics]) -> None:
-        """A part that cannot be made becomes a problem, and the others go on."""
-        if name not in self._made_from or self._made_from[name] != made_from:
-            self._made_from[name] = made_from
-            try:
-                self._topics |= make()
-                self._troubles.pop(name, None)
-            except Exception as error:
-                self._troubles[name] = problem_of(error)
+    def _start_afresh(self, render: Renderer) -> None:
+        """For when a value has become a secret, which all that was rendered may show."""
+        self._cache.expire(but="secrets")
+        self._recordings = Recordings(self.context.lab, render.redactor)
 
     def _follow_pipeline(self) -> Topics:
         """While its settings are broken, the page stays with the pipeline that they were."""
         self.editable.follow_pipeline()
-        tutor = self.context.tutor() if self.context.course else None
-        if tutor and tutor.progress.read().of(tutor.lesson()).standing == "not started":
-            return {}
+        if self.context.course:
+            tutor = self.context.tutor()
+            lesson = tutor.lesson()
+            if lesson.number != self._lesson:
+                self._lesson, self._pipeline_id, self._sources = lesson.number, None, set()
+            if tutor.progress.read().of(lesson).standing == "not started":
+                return {}
         pipeline = self.context.pipeline()
         self._pipeline_id = pipeline.id if pipeline else None
+        self._sources = files_of(pipeline) if pipeline else set()
         sources = [self.editable.key_of(source) for source in pipeline.sources] if pipeline else []
         return {"pipeline": pipeline and {"name": pipeline.name, "sources": sources}}
 
-    def _lesson(self, render: Renderer) -> Topics:
-        tutor, job = self.context.tutor(), self.main.latest.get("check")
-        undone = [self.main.latest.get(kind) for kind in ("reset", "undo", "solve", "lesson")]
-        if job and any(later and later.number > job.number for later in undone):
-            job = None
-        return lesson_parts(render, tutor) | {"check": check_part(render, tutor, job)}
+    def _follow_tests(self) -> None:
+        self._tested = tested_files(self.context)
 
-    def _update(self, render: Renderer, latest: Recording | None) -> Topics:
-        parts = update_parts(render, self._recordings, latest)
-        return parts | {"updates": updates_part(render, self._recordings, self._pipeline_id)}
+    def _show_lesson(self, render: Renderer) -> Topics:
+        tutor, job = self.context.tutor(), self._last_job("check")
+        lesson = tutor.lesson()
+        last = last_check(tutor, lesson)
+        job = job_behind_check(job, last)
+        sources = self._sources | files_checked(tutor, lesson) if last or job else set()
+        self._shown_check = shown_results.of_check(last, job, sources)
+        return lesson_parts(render, tutor) | {"check": check_part(render, tutor, last, job)}
+
+    def _show_update(
+        self, render: Renderer, latest: Recording | None, storage: Storage, files: object
+    ) -> None:
+        recordings, cache = self._recordings, self._cache
+        read = latest and (latest, latest.bytes_read, recordings.is_live(latest))
+        made_from = (read, storage.history, storage.table_names)
+
+        def parts() -> Topics:
+            listed = updates_part(render, recordings, self._pipeline_id)
+            return update_parts(render, recordings, latest) | {"updates": listed}
+
+        cache.refresh("update", made_from, parts)
+        job = self._job_behind(latest)
+        others = [(problem, Stamp()) for problem in cache.problems.values()] + _problems_of(job)
+
+        def problems() -> Topics:
+            stamp = self._stamp_of(latest) if latest else Stamp()
+            return {"problems": problems_part(render, self.context.lab, latest, stamp, others)}
+
+        cache.refresh("problems", (made_from, files, others), problems)
+        printed = list(job.printed) if job else []
+        cache.refresh("printed", printed, lambda: {"printed": render("printed", lines=printed)})
+
+    def _job_behind(self, latest: Recording | None) -> Job | None:
+        """The main lane's last job, unless a later update or another lesson has overtaken it."""
+        job = self.main.job
+        if job is None or job.is_running or job.kind not in _OF_A_LESSON:
+            return job
+        if job.update_ids:
+            is_overtaken = latest is None or latest.start.update_id not in job.update_ids
+        else:
+            is_overtaken = latest is not None and latest.start.time > job.start_time
+        return job if self._is_on_lesson(job) and not is_overtaken else None
 
     def _show_result(self, render: Renderer, kind: str) -> None:
-        job = self.queries.latest.get(kind) or self.main.latest.get(kind)
+        job = self.result(kind)
         made_from: object = job and (job.number, job.is_running, job.is_running and job.waiting)
         if job and kind == "command":
             made_from = (made_from, list(job.printed))
-        self._keep(kind, made_from, lambda: {f"{kind}-result": render(kind, job=job)})
+        self._cache.refresh(kind, made_from, lambda: {f"{kind}-result": render(kind, job=job)})
 
-    def _other_problems(self) -> list[Problem]:
-        job, problems = self.main.job, list(self._troubles.values())
-        if job and job.problem:
-            problems.append(job.problem)
-        if job and isinstance(job.result, Outcome) and job.result.failure:
-            problems += [
-                p for p in job.result.failure.problems if p not in job.result.update.problems
-            ]
-        return problems
-
-    def _storage(self) -> object:
-        """Changes when a file lands, or a table, schema or backup comes or goes."""
-        lab = self.context.lab
-        folders = [*Catalog(lab).volume_folders().values(), *lab.store.glob("catalog/*/*")]
-        folders += [lab.store / "backups", lab.store / "download"]
-        return [(folder, folder.stat().st_mtime_ns) for folder in folders if folder.exists()]
-
-
-def _state_of(render: Renderer, job: Job) -> dict[str, object]:
-    is_running = job.is_running
-    return {
-        "number": job.number,
-        "kind": job.kind,
-        "title": job.title,
-        "started": job.started,
-        "isRunning": is_running,
-        "isStopped": job.is_stopped,
-        "hasFailed": not is_running and job.problem is not None,
-        "waiting": render.redactor.text(job.waiting),
-        "notes": [render("note", text=note) for note in job.notes.copy()],
-    }
+    def _show_what_is_out_of_date(self, render: Renderer, latest: Recording | None) -> Topics:
+        shown = dict(self._shown_check)
+        if latest:
+            builders = self._recordings.builders(latest)
+            shown |= shown_results.of_updates(latest, builders, self._stamp_of, self._sources)
+        sources = {"test": self._tested, "preview": self._sources}
+        for kind in ("sql", "trace", "preview", "test", "command"):
+            if (job := self._last_job(kind)) and not job.is_running:
+                shown[kind] = shown_results.of_job(job, sources.get(kind, ()))
+        if (job := self._job_behind(latest)) and not job.is_running:
+            if job.problem:
+                shown["problems"] = shown_results.of_job(job, sources.get(job.kind, self._sources))
+            if job.is_erased and job.kind == "run":
+                shown["events"] = shown_results.of_job(job)
+        lab, typing = self.context.lab, self._typing.all()
+        return {"out-of-date": out_of_date_part(render, lab, self._versions, shown, typing)}
 
 
-def _engine(render: Renderer, launch_problem: Problem | None) -> Topics:
-    try:
-        spark = chosen_spark()
-        state = None if isinstance(spark, Cluster) else spark.status()
-    except DltlabError as error:
-        return {
-            "engine": render("engine", phase="failed", label="No engine", problem=error.problem)
-        }
-    phase, label, problem = "stopped", "Engine asleep", state.problem if state else launch_problem
-    if isinstance(spark, Cluster):
-        phase, label, problem = "remote", "Remote Spark", None
-    elif problem:
-        phase, label = "failed", "Engine cannot start"
-    elif state:
-        phase, label = state.phase, _ENGINE_LABELS.get(state.phase, "Engine")
-    detail = state.detail if state else ""
-    return {"engine": render("engine", phase=phase, label=label, problem=problem, detail=detail)}
+def _problems_of(job: Job | None) -> list[tuple[Problem, Stamp]]:
+    """Those that its update does not record."""
+    if job is None:
+        return []
+    problems = [job.problem] if job.problem else []
+    if isinstance(outcome := job.result, Outcome) and outcome.failure:
+        problems += [p for p in outcome.failure.problems if p not in outcome.update.problems]
+    return [(problem, job.stamp) for problem in problems]
 
 
 def _contents(file: Path) -> bytes | None:

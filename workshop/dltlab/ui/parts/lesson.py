@@ -7,11 +7,10 @@ from functools import partial
 from dltlab.course.backups import Backups
 from dltlab.course.checking import Outcome
 from dltlab.course.course import Lesson
+from dltlab.course.last_check import LastCheck
 from dltlab.course.quiz import Quiz
-from dltlab.course.reset import reset_of_lesson
 from dltlab.course.tutor import Tutor
 from dltlab.operations import lessons
-from dltlab.operations.resets import SHARED_WITH_SINK, consequences
 from dltlab.operations.verdicts import sides_of
 from dltlab.ui.editor.editing import open_file
 from dltlab.ui.parts.rendering import Renderer
@@ -38,6 +37,7 @@ def lesson_parts(render: Renderer, tutor: Tutor) -> dict[str, object]:
         "later_questions": len(quiz.questions) - len(quiz.due()),
         "waiting": waiting,
         "lacks_download": lesson.plan.uses_download and tutor.data.download() is None,
+        "last_reset": undoable,
         "undoable": undoable and undoable.manifest.reason,
     }
     files = map(render.editable.key_of, tutor.workbench.files_to_edit(lesson))
@@ -50,24 +50,38 @@ def lesson_parts(render: Renderer, tutor: Tutor) -> dict[str, object]:
             "title": f"Lesson {lesson.number}: {lesson.title}",
             "files": list(files),
             "folder": render.editable.key_of(tutor.workbench.folder(lesson)),
-            "toPredict": sum(not quiz.reply(q).was_skipped for q in quiz.unanswered()),
+            "subject": {
+                "lesson": lesson.number,
+                "hints": progress.of(lesson).hints,
+                "batch": waiting[0].file if waiting else None,
+                "questions": [q.name for q in quiz.unanswered() if not quiz.reply(q).was_skipped],
+            },
             "isPractice": tutor.data.is_practice and lesson.plan.uses_download,
             "hasPipeline": lesson.plan.solution_sql is None,
         },
     }
 
 
-def check_part(render: Renderer, tutor: Tutor, job: Job | None) -> str:
+def job_behind_check(job: Job | None, last: LastCheck | None) -> Job | None:
+    """The page's own check, unless a reset, an undo or a check elsewhere has overtaken it."""
+    if job is None or job.seconds is None:
+        return job
+    if job.problem:
+        return None if last and last.began > job.started else job
+    return job if last and 0 <= last.began - job.started <= job.seconds else None
+
+
+def check_part(render: Renderer, tutor: Tutor, last: LastCheck | None, job: Job | None) -> str:
+    """Only the page's own check has what was expected and found, since the lab keeps no rows."""
     lesson = tutor.lesson()
     outcome = job.result if job and isinstance(job.result, Outcome) else None
-    if outcome and outcome.lesson != lesson:
-        job = outcome = None
     record, quiz = tutor.progress.read().of(lesson), Quiz(tutor, lesson)
     return render(
         "check",
         lesson=lesson,
         job=job,
         outcome=outcome,
+        last=None if job and (job.is_running or job.problem) else last,
         record=record,
         next_lesson=lessons.lesson_after(tutor, lesson),
         has_outcomes=any(quiz.reply(question).outcome for question in quiz.questions),
@@ -75,8 +89,7 @@ def check_part(render: Renderer, tutor: Tutor, job: Job | None) -> str:
     )
 
 
-def solution_dialog(render: Renderer, tutor: Tutor) -> str:
-    lesson = tutor.lesson()
+def solution_dialog(render: Renderer, tutor: Tutor, lesson: Lesson) -> str:
     tutor.note_solution_seen(lesson)
     return render(
         "solution",
@@ -88,12 +101,6 @@ def solution_dialog(render: Renderer, tutor: Tutor) -> str:
             for name, text in lesson.solution.items()
         ],
     )
-
-
-def reset_dialog(render: Renderer, tutor: Tutor, number: int | None) -> str:
-    lesson = tutor.lesson(number)
-    told = consequences(tutor, reset_of_lesson(tutor, lesson), tutor.lab.portable)
-    return render("reset", lesson=lesson, told=told, shared_title=SHARED_WITH_SINK)
 
 
 def difference(old: str, new: str) -> list[Line]:

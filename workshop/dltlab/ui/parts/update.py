@@ -1,10 +1,13 @@
 """One update: its graph, its event log and its problems, and the list of those before it."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
 
+from dltlab.catalog.lab import Lab
 from dltlab.errors import Problem
 from dltlab.events.results import UpdateResult
+from dltlab.lab.stamps import Stamp, file_version
 from dltlab.operations.updates import ending_of
 from dltlab.report.layout import draw
 from dltlab.ui.parts.rendering import Renderer
@@ -51,20 +54,28 @@ def updates_part(render: Renderer, recordings: Recordings, pipeline_id: str | No
     return render("updates", updates=[(each.result, recordings.is_live(each)) for each in listed])
 
 
-def problems_part(render: Renderer, recording: Recording | None, others: list[Problem]) -> str:
-    """A problem is marked on its line only if its file has not been saved since."""
-    own = recording.result.problems if recording else []
-    others = [each for first in others for each in (replace(first, others=()), *first.others)]
+def problems_part(
+    render: Renderer,
+    lab: Lab,
+    recording: Recording | None,
+    stamp: Stamp,
+    others: Sequence[tuple[Problem, Stamp]] = (),
+) -> str:
+    """Each comes with the stamp of what found it. It is marked on its line while that holds."""
+    found: dict[Problem, Stamp] = {}
+    for first, made_from in others:
+        found |= dict.fromkeys((replace(first, others=()), *first.others), made_from)
+    for problem in recording.result.problems if recording else []:
+        found.setdefault(problem, stamp)
 
     def is_stale(problem: Problem) -> bool:
         file = render.editable.files.get(render.editable.key_for(problem.file or "") or "")
-        if not (file and recording and file.exists()) or problem in others:
-            return False
-        return file.stat().st_mtime > recording.start.time.timestamp()
+        version = found[problem].sources.get(lab.portable(file)) if file else None
+        return file is not None and version not in (None, file_version(file))
 
     return render(
         "problems",
-        problems=[(problem, is_stale(problem)) for problem in dict.fromkeys([*others, *own])],
+        problems=[(problem, is_stale(problem)) for problem in found],
         notices=recording.result.notices if recording else [],
         has_run=recording is not None,
     )

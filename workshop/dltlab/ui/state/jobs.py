@@ -4,19 +4,24 @@ import time
 import traceback
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from itertools import count
 from threading import Event as Flag
 from threading import Lock, Thread
 
 from dltlab.errors import DltlabError, Problem, file_problem
-from dltlab.events import Event, Output
+from dltlab.events import Event, Output, UpdateStarted
+from dltlab.lab.removals import Seen
+from dltlab.lab.stamps import Stamp
+from dltlab.operations.subjects import SubjectChanged
 from dltlab.runner.runner import Runner
 from dltlab.ui.state.context import PageContext
 
 _LINES_KEPT = 500
-_NUMBERS = count(1)
+# From the clock, so that a tab which outlives the server cannot name a job of the next one.
+_NUMBERS = count(int(time.time() * 1000))
 
 
 class _Stop(Flag):
@@ -41,6 +46,8 @@ class Job:
     kind: str
     title: str
     work: Callable[["Job"], object]
+    # The text of a query, the condition of a trace, or the dataset of a preview.
+    subject: str = ""
     number: int = field(default_factory=lambda: next(_NUMBERS))
     started: float = field(default_factory=time.time)
     seconds: float | None = None
@@ -49,6 +56,16 @@ class Job:
     printed: deque[str] = field(default_factory=lambda: deque(maxlen=_LINES_KEPT))
     result: object = None
     problem: Problem | None = None
+    # The lesson that was open when it began, and the updates that it ran.
+    lesson: int | None = None
+    update_ids: list[str] = field(default_factory=list)
+    # What its result was made from.
+    stamp: Stamp = field(default_factory=Stamp)
+    # How far the lab's logs have been searched for an erasure of its rows, and whether one was met.
+    seen: Seen | None = None
+    is_erased: bool = False
+    # The backup of the reset that it made, which its note offers to take back.
+    reset: str | None = None
     # The first request to stop lets the batches under way finish.
     stops_gently: bool = False
     is_stopped: bool = False
@@ -58,6 +75,15 @@ class Job:
     @property
     def is_running(self) -> bool:
         return self.seconds is None
+
+    @property
+    def start_time(self) -> datetime:
+        return datetime.fromtimestamp(self.started, UTC)
+
+    @property
+    def may_show_rows(self) -> bool:
+        has_rows = self.kind in ("sql", "trace", "preview", "check") and self.result is not None
+        return has_rows or bool(self.printed) or bool(self.problem and self.problem.without_rows)
 
     def tell(self, message: str) -> None:
         self.notes.append(message)
@@ -71,6 +97,8 @@ class Job:
             self.waiting = ""
             if isinstance(event, Output):
                 self.printed.append(event.text)
+            elif isinstance(event, UpdateStarted):
+                self.update_ids.append(event.update_id)
             on_event(event)
 
         return Runner(self.context.lab, self.context.mounts, note, self.wait_for, stop=self._stop)
@@ -100,17 +128,27 @@ class Job:
         self._stop.is_urgent = not is_gentle
         self.on_stop()
 
-    def run(self) -> None:
+    def run(self, around: "Around") -> None:
+        with self._noting_problem(), around(self), self._noting_problem():
+            self.result = self.work(self)
+        self.seconds = time.time() - self.started
+
+    @contextmanager
+    def _noting_problem(self) -> Iterator[None]:
         try:
             with suppress(KeyboardInterrupt):
-                self.result = self.work(self)
+                yield
         except Exception as error:
             self.problem = problem_of(error)
-        self.seconds = time.time() - self.started
+
+
+# What is done before and after each job's work, while it still counts as running.
+Around = Callable[[Job], AbstractContextManager[None]]
 
 
 class Lane:
-    def __init__(self) -> None:
+    def __init__(self, around: Around) -> None:
+        self._around = around
         self.job: Job | None = None
         # The last of each kind, whose results the page shows.
         self.latest: dict[str, Job] = {}
@@ -131,8 +169,16 @@ class Lane:
                 message = f"The lab is busy: {self.job.title.lower()}."
                 raise DltlabError("BUSY", message, "Wait for that, or stop it.")
 
-    def stop(self) -> None:
+    def stop(self, number: int | None = None) -> None:
+        """`number` is that of the job which the user saw."""
         with self._lock:
+            if self.job and self.job.is_running and number not in (None, self.job.number):
+                raise SubjectChanged(
+                    "JOB_CHANGED",
+                    "What you meant to stop has ended. "
+                    f"The lab has gone on to: {self.job.title.lower()}.",
+                    "To stop that too, press Stop again.",
+                )
             self._next = None
             if self.job and self.job.is_running:
                 self.job.stop()
@@ -150,7 +196,7 @@ class Lane:
 
     def _work(self, job: Job | None) -> None:
         while job:
-            job.run()
+            job.run(self._around)
             with self._lock:
                 job, self._next = self._next, None
                 if job:

@@ -1,22 +1,35 @@
 """Follows the lab's recorded updates as they grow, be they the page's or a terminal's."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 import msgspec
 from filelock import FileLock, Timeout
 
 from dltlab.catalog.lab import Lab
+from dltlab.catalog.names import TableName
 from dltlab.catalog.redaction import Redactor
+from dltlab.catalog.tables import Catalog
+from dltlab.errors import DltlabError
 from dltlab.events import Event, Status, UpdateStarted, parse_event, redacted
 from dltlab.events.history import History, read_events
 from dltlab.events.results import DatasetResult, UpdateResult
+from dltlab.lab.stamps import Stamp, Versions
+from dltlab.lab.update_stamps import has_table, stamp_of_update
 
-_EVENTS_KEPT, _LOOKED_BACK = 1000, 200
+_EVENTS_KEPT, _LOOKED_BACK, _SEARCHED_FOR_BUILDERS = 1000, 200, 30
+_WRITTEN = (Status.RUNNING, Status.COMPLETED)
 _PENDING = (Status.QUEUED, Status.RUNNING)
+
+
+class _Dropped(DatasetResult):
+    @property
+    def outcome(self) -> str:
+        return "no longer exists"
 
 
 class Recording:
@@ -25,6 +38,7 @@ class Recording:
         self.result = UpdateResult()
         self.events: deque[Event] = deque(maxlen=_EVENTS_KEPT)
         self.bytes_read = 0
+        self.stamp: Stamp | None = None
         self._inode = file.stat().st_ino
 
     @property
@@ -60,6 +74,34 @@ class Recordings:
             if recording.start.pipeline_id == pipeline_id:
                 yield recording.catch_up(self._redactor)
 
+    def latest(self, pipeline_id: str | None) -> Recording | None:
+        return next(self.newest_first(pipeline_id), None)
+
+    def named(self, pipeline_id: str | None, update_id: str) -> Recording:
+        for recording in self.newest_first(pipeline_id):
+            if recording.start.update_id == update_id:
+                return recording
+        raise DltlabError("NO_UPDATE", "This pipeline has no such update any more.")
+
+    def builders(self, latest: Recording) -> dict[Recording, list[str]]:
+        """The datasets that each update was the last to complete. `latest` has all others."""
+        left, builders = set(self._last_datasets(latest)), {}
+        for each in islice(self.newest_first(latest.start.pipeline_id), _SEARCHED_FOR_BUILDERS):
+            datasets = {} if each.start.dry_run else each.result.datasets
+            if built := {n for n in left & datasets.keys() if datasets[n].status in _WRITTEN}:
+                builders[each] = sorted(map(str, built))
+                left -= built
+            if not left:
+                return builders
+        return builders | {latest: [*builders.get(latest, ()), *sorted(map(str, left))]}
+
+    def stamp_of(self, recording: Recording, sources: Collection[Path]) -> Stamp:
+        """`sources` are the pipeline's files as they are now."""
+        stamp = recording.stamp or stamp_of_update(self._lab, recording.start.update_id)
+        stamp = stamp or self._likely_stamp(recording, sources)
+        recording.stamp = stamp if recording.result.state else None
+        return stamp
+
     def is_live(self, recording: Recording) -> bool:
         """One that has no end is still running, unless its command was killed."""
         if recording.result.state or recording is not next(self._recent(), None):
@@ -73,18 +115,43 @@ class Recordings:
     def graph_for(self, recording: Recording) -> UpdateResult:
         """An update that has no graph, or none yet, borrows the last one, with no results."""
         result, is_live = recording.result, self.is_live(recording)
-        datasets = result.datasets
-        if not datasets:
-            own = self.newest_first(recording.start.pipeline_id)
-            graphs = (each.result.datasets for each in own if each.file < recording.file)
-            last = next(filter(None, graphs), {})
-            datasets = {name: DatasetResult(dataset.info) for name, dataset in last.items()}
+        datasets = result.datasets or {
+            name: DatasetResult(each.info) for name, each in self._last_datasets(recording).items()
+        }
         if not is_live:
             datasets = {
                 name: replace(each, status=Status.SKIPPED) if each.status in _PENDING else each
                 for name, each in datasets.items()
             }
+            if recording is self.latest(recording.start.pipeline_id):
+                datasets |= self._dropped(recording)
         return replace(result, datasets=datasets)
+
+    def _last_datasets(self, recording: Recording) -> dict[TableName, DatasetResult]:
+        own = self.newest_first(recording.start.pipeline_id)
+        graphs = (each.result.datasets for each in own if each.file <= recording.file)
+        return next(filter(None, graphs), {})
+
+    def _dropped(self, recording: Recording) -> dict[TableName, DatasetResult]:
+        """The tables that the update wrote, and that have left the lab since."""
+        catalog = Catalog(self._lab)
+        return {
+            name: _Dropped(each.info, Status.SKIPPED)
+            for name, each in ({} if recording.start.dry_run else recording.result.datasets).items()
+            if each.status == Status.COMPLETED
+            and has_table(each.info)
+            and not catalog.entry_file(name).exists()
+        }
+
+    def _likely_stamp(self, recording: Recording, sources: Collection[Path]) -> Stamp:
+        """For an update by a release that kept none: the lab as it is, but for later edits."""
+        datasets = () if recording.start.dry_run else recording.result.datasets.values()
+        versions, began = Versions(self._lab), recording.start.time.timestamp()
+        inputs = [text for each in datasets for text in each.info.outside_inputs]
+        tables = [each.info.name for each in datasets if has_table(each.info)]
+        edited = [file for file in sources if file.exists() and file.stat().st_mtime > began]
+        unknown = Stamp(dict.fromkeys(map(self._lab.portable, edited), "unknown"))
+        return versions.stamp(sources, tables=tables) | versions.of_inputs(inputs, {}) | unknown
 
     def _recent(self) -> Iterator[Recording]:
         files = History(self._lab).files()[-_LOOKED_BACK:]

@@ -1,5 +1,5 @@
 // The chosen dataset, the chosen update and the chosen file of a volume: each tab has its own.
-import { offer, reporting } from "./actions.js";
+import { offer, offerWithoutSaving, reporting, saveFirst } from "./actions.js";
 import { one } from "./dom.js";
 import { markChosen } from "./graph.js";
 import { bringUp, isShown, showPanel } from "./panes.js";
@@ -12,6 +12,8 @@ let volumeFile = null;
 let requests = 0;
 
 export const chosenDataset = () => wanted?.name;
+export const chosenView = () => wanted?.view;
+export const isViewingEarlier = () => earlierUpdate !== null;
 
 async function load(request) {
   const number = ++requests;
@@ -32,7 +34,9 @@ async function load(request) {
 async function dataset({ name, view, rule = null, key = [] }) {
   const last = topics.update?.datasets.at(-1)?.full;
   name ??= wanted?.name ?? last;
-  if (name) await load({ name, view: view ?? wanted?.view ?? "rows", rule, key });
+  view ??= wanted?.view ?? "rows";
+  if (view === "code") await saveFirst();
+  if (name) await load({ name, view, rule, key });
   bringUp("dataset");
 }
 
@@ -40,6 +44,8 @@ export function forgetDataset() {
   [wanted, volumeFile] = [null, null];
   requests++;
   fill(target, "");
+  target.ariaBusy = "false";
+  target.dispatchEvent(new Event("filled", { bubbles: true }));
   markChosen(null);
 }
 
@@ -49,9 +55,11 @@ export function showSomeRows() {
   if (!wanted && made.length) load({ name: made.at(-1).full, view: "rows" }).catch(forgetDataset);
 }
 
+/** Also while it is hidden, so that no erased row stays in the page. That can wait for a run. */
 function reload() {
-  if (!wanted || !isShown("dataset") || target.ariaBusy === "true") return;
-  load(wanted).catch((error) => error.code === "OFFLINE" || forgetDataset());
+  const isBusy = topics.update?.isLive || topics.jobs?.main?.isRunning;
+  if (!wanted || (isBusy && !isShown("dataset")) || target.ariaBusy === "true") return;
+  load(wanted).catch((error) => ["OFFLINE", "LESSON_CHANGED"].includes(error.code) || forgetDataset());
 }
 
 async function loadVolumes() {
@@ -61,15 +69,29 @@ async function loadVolumes() {
 }
 
 export async function viewUpdate({ id } = {}) {
+  earlierUpdate = null;
   showInstead({});
-  earlierUpdate = id && id !== topics.update.id ? id : null;
+  if (id && id !== topics.update.id) earlierUpdate = id;
   one("#earlier").hidden = !earlierUpdate;
-  if (earlierUpdate) showInstead(await ask("earlier", { update: id }));
+  await loadEarlier();
+}
+
+/** A reset may remove that update, and an erasure the rows that it quotes. */
+async function loadEarlier() {
+  const update = earlierUpdate;
+  if (!update) return;
+  try {
+    const parts = await ask("earlier", { update });
+    if (update === earlierUpdate) showInstead(parts);
+  } catch (error) {
+    if (update === earlierUpdate && error.code !== "OFFLINE") viewUpdate();
+    throw error;
+  }
 }
 
 // A live update changes the graph many times a second, which is more than rows need.
 let timer = null;
-on(["revision", "drawing"], () => {
+function reloadSoon() {
   const isLive = topics.update?.isLive;
   const again = () => {
     timer = target.ariaBusy === "true" ? setTimeout(again, 200) : null;
@@ -77,21 +99,26 @@ on(["revision", "drawing"], () => {
   };
   if (!isLive) clearTimeout(timer);
   if (!isLive || !timer) timer = setTimeout(again, isLive ? 1500 : 0);
-});
+}
+
+on(["revision", "drawing"], reloadSoon);
+on("files", () => wanted?.view === "code" && reloadSoon());
 on("revision", () => reporting(loadVolumes));
+on("revision", () => loadEarlier().catch(() => {}));
+target.addEventListener("outdated", reload);
 one("#panel-dataset").addEventListener("shown", reload);
 one("#panel-volumes").addEventListener("shown", () => reporting(loadVolumes));
 target.addEventListener("change", ({ target: { id, value } }) => {
   if (id === "diff-key") reporting(() => dataset({ view: "changes", key: value ? [value] : [] }));
 });
 
-offer({
+offer({ preview: (fields) => ask("preview", fields) });
+offerWithoutSaving({
   dataset,
   async viewUpdate(fields) {
     await viewUpdate(fields);
     if (fields.id && topics.update.state === "FAILED") showPanel("problems");
   },
-  preview: (fields) => ask("preview", fields),
   volumeFile({ key }) {
     volumeFile = key;
     return loadVolumes();

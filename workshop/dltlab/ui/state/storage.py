@@ -1,0 +1,40 @@
+"""A cheap summary of all that the lab stores, which differs when any of it does."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from dltlab.catalog.lab import Lab
+from dltlab.lab.stamps import Listing, Stamp, Versions
+from dltlab.lab.upkeep import progress_file
+from dltlab.project.source.folders import DATA_FOLDERS
+
+
+@dataclass(frozen=True)
+class Storage:
+    tables: Stamp
+    # Landed files, schemas, volumes, secrets, backups and the download.
+    files: object
+    # The updates' logs, which an erasure rewrites.
+    history: object
+
+    @property
+    def table_names(self) -> list[str]:
+        return [name for name, version in self.tables.tables.items() if version]
+
+
+def storage_of(lab: Lab, versions: Versions) -> Storage:
+    landed = versions.stamp(data=DATA_FOLDERS, listings=[Listing.SCHEMAS, Listing.SECRETS])
+    return Storage(
+        versions.stamp(tables=versions.table_names()),
+        (landed, _times(lab.store / "backups", lab.store / "download")),
+        _times(lab.store / "updates", progress_file(lab), *lab.store.glob("catalog/*/*")),
+    )
+
+
+def _times(*paths: Path) -> dict[Path, int]:
+    times = {}
+    for path in paths:
+        with suppress(FileNotFoundError):
+            times[path] = path.stat().st_mtime_ns
+    return times
