@@ -12,7 +12,15 @@ from pathlib import PurePath
 from dltlab.catalog.lab import Lab
 from dltlab.catalog.redaction import Redactor
 from dltlab.catalog.secrets import Secrets
-from dltlab.lab import delta_log, kept_rows, report_file, table_copies, update_logs
+from dltlab.lab import (
+    delta_log,
+    kept_rows,
+    query_results,
+    report_file,
+    table_copies,
+    trash,
+    update_logs,
+)
 from dltlab.lab.reach import Erasure, Reach
 from dltlab.lab.removals import Removal
 
@@ -91,6 +99,26 @@ PLACES = (
         "staging tables",
         (f"{_STATE}/detour*",),
         "Rows on their way to a table with computed columns. Each update ends by emptying them.",
+    ),
+    Place(
+        "stamps",
+        (".dltlab/stamps/*", ".dltlab/checks/*"),
+        "The names and versions of what each update and each lesson's last check were made from, "
+        "and which checks passed. No rows.",
+    ),
+    Place(
+        "the trash",
+        (".dltlab/trash/*",),
+        "Files that were deleted or replaced in the page, kept for Undo, and an upload on its way "
+        "in. Data files go at any edit, DROP or VACUUM of a table. Source is the user's own words.",
+        trash.erase,
+    ),
+    Place(
+        "query results",
+        (".dltlab/results/*",),
+        "The whole result of the page's last query and preview, as Spark gave it. It goes with the "
+        "next one, when the server ends, and when a user edits, drops or vacuums any table.",
+        query_results.erase,
     ),
     Place(
         "abandoned work",

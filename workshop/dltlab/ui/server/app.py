@@ -1,14 +1,11 @@
-"""The routes: the page, its scripts, a tab's orders, and the socket that keeps it current."""
+"""The routes: the page, its scripts, a tab's requests, and the socket that keeps it current."""
 
 import asyncio
-import inspect
 import secrets
-from collections.abc import Callable
 from contextlib import suppress
 from importlib import util
 from pathlib import Path
 
-import msgspec
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
@@ -22,16 +19,34 @@ import dltlab.report
 from dltlab.errors import DltlabError
 from dltlab.records import to_json
 from dltlab.text import LARGEST_SOURCE_BYTES
+from dltlab.ui.handlers.charts import ChartHandlers
 from dltlab.ui.handlers.commands import CommandHandlers
+from dltlab.ui.handlers.dispatch import Dispatcher
+from dltlab.ui.handlers.downloads import DownloadHandlers
+from dltlab.ui.handlers.file_changes import FileChangeHandlers
 from dltlab.ui.handlers.files import FileHandlers
 from dltlab.ui.handlers.lessons import LessonHandlers
+from dltlab.ui.handlers.live_class import LiveClassHandlers
 from dltlab.ui.handlers.queries import QueryHandlers
+from dltlab.ui.handlers.results import ResultHandlers
 from dltlab.ui.handlers.updates import UpdateHandlers
 from dltlab.ui.page_state import PageState, Topics
+from dltlab.ui.server.uploads import upload_endpoint
 from dltlab.ui.state.jobs import problem_of
 
 LIBRARIES = ("codemirror", "aggrid", "echart")
-_HANDLERS = (CommandHandlers, FileHandlers, LessonHandlers, QueryHandlers, UpdateHandlers)
+HANDLERS = (
+    FileChangeHandlers,
+    LiveClassHandlers,
+    DownloadHandlers,
+    ChartHandlers,
+    ResultHandlers,
+    CommandHandlers,
+    FileHandlers,
+    LessonHandlers,
+    QueryHandlers,
+    UpdateHandlers,
+)
 _TICK_SECONDS = 0.05
 _LARGEST_REQUEST_BYTES = 3 * LARGEST_SOURCE_BYTES
 # The editor and the grid write style sheets of their own, for which they are given the nonce.
@@ -43,42 +58,37 @@ _POLICY = (
 
 
 def build_app(state: PageState) -> Starlette:
-    forms = {
-        name: (method, _form_of(method))
-        for handlers in _HANDLERS
-        for name, method in inspect.getmembers(handlers(state), inspect.ismethod)
-        if not name.startswith("_")
-    }
+    dispatcher = Dispatcher(handlers(state) for handlers in HANDLERS)
 
     def page(_: Request) -> Response:
         nonce = secrets.token_urlsafe()
         html = state.renderer()("screen", context=state.context, nonce=nonce)
         return HTMLResponse(html, headers={"Content-Security-Policy": _POLICY.format(nonce=nonce)})
 
-    def obey(name: str, body: bytes) -> Response:
-        try:
-            if name not in forms:
-                raise DltlabError("INVALID_REQUEST", "There is no such order.", "Reload the page.")
-            method, form = forms[name]
-            try:
-                fields = msgspec.structs.asdict(msgspec.json.decode(body, type=form))
-            except msgspec.DecodeError as error:
-                raise DltlabError("INVALID_REQUEST", f"{error}.", "Reload the page.") from error
-            return Response(to_json(method(**fields)), media_type="application/json")
-        except Exception as error:
-            problem = problem_of(error)
-            text = f"{problem.message} {problem.hint or ''}".strip()
-            refusal = {"code": problem.code, "html": state.renderer()("note", text=text)}
-            status = 500 if problem.code == "INTERNAL_ERROR" else 400
-            return Response(to_json(refusal), status, media_type="application/json")
+    def refusal(error: Exception) -> Response:
+        problem = problem_of(error)
+        text = f"{problem.message} {problem.hint or ''}".strip()
+        document = {"code": problem.code, "html": state.renderer()("note", text=text)}
+        status = 500 if problem.code == "INTERNAL_ERROR" else 400
+        return Response(to_json(document), status, media_type="application/json")
 
-    async def order(request: Request) -> Response:
+    def answer(name: str, body: bytes, lesson: str | None) -> Response:
+        try:
+            value = dispatcher.answer(name, body, lesson)
+            if isinstance(value, bytes):
+                return Response(value, media_type="application/octet-stream")
+            return Response(to_json(value), media_type="application/json")
+        except Exception as error:
+            return refusal(error)
+
+    async def handle(request: Request) -> Response:
         body = bytearray()
         async for chunk in request.stream():
             body += chunk
             if len(body) > _LARGEST_REQUEST_BYTES:
                 return Response(status_code=413)
-        return await run_in_threadpool(obey, request.path_params["name"], bytes(body))
+        name, lesson = request.path_params["name"], request.query_params.get("lesson")
+        return await run_in_threadpool(answer, name, bytes(body), lesson)
 
     async def follow(socket: WebSocket) -> None:
         """A tab says nothing here but "look now"."""
@@ -106,7 +116,8 @@ def build_app(state: PageState) -> Starlette:
     return Starlette(
         routes=[
             Route("/", page),
-            Route("/do/{name}", order, methods=["POST"]),
+            Route("/do/{name}", handle, methods=["POST"]),
+            Route("/upload", upload_endpoint(state, refusal), methods=["POST"]),
             WebSocketRoute("/live", follow),
             Mount("/static", StaticFiles(directory=Path(__file__).parents[1] / "static")),
             Mount("/shared", StaticFiles(directory=shared)),
@@ -136,11 +147,3 @@ def library_folder(name: str) -> Path:
         message = f"The page needs the package nicegui, for its build of {name}."
         raise DltlabError("INSTALLATION_DAMAGED", message, "Install dltlab again.")
     return folder
-
-
-def _form_of(method: Callable[..., object]) -> type[msgspec.Struct]:
-    fields = [
-        (p.name, p.annotation, msgspec.NODEFAULT if p.default is p.empty else p.default)
-        for p in inspect.signature(method).parameters.values()
-    ]
-    return msgspec.defstruct("Order", fields, kw_only=True, forbid_unknown_fields=True)

@@ -72,6 +72,7 @@ def serve(
     )
     with ExitStack() as stack:
         listener = stack.enter_context(_listening(context, place))
+        stack.callback(state.results.close)
         for lane in (state.main, state.queries):
             stack.callback(lane.close, 5)
         if place.socket:
