@@ -78,7 +78,7 @@ def test_mistakes_are_named_before_anything_is_served(project, shop):
 @pytest.mark.parametrize(
     ("module", "absent"),
     [
-        ("dltlab.cli.app, dltlab.cli.actions.lessons", ["dltlab.ui", "starlette", "graph_layout"]),
+        ("dltlab.cli.app, dltlab.cli.actions.lessons", ["dltlab.ui", "starlette", "dltlab.report"]),
         ("dltlab.ui.server.serving, dltlab.operations.tests", ["dltlab.cli", "pyspark", "nicegui"]),
     ],
 )
