@@ -78,15 +78,14 @@ class Registry:
         if kind in (Kind.VIEW, Kind.SINK) or self.pipeline.is_legacy:
             full_name = self.pipeline.namespace.qualify(parts)
             if len(parts) > 1 and parts[0].lower() != "live":
-                unqualified = (
-                    f"A {kind} belongs to no schema"
-                    if kind in (Kind.VIEW, Kind.SINK)
-                    else "With `target`, not `schema`, in the settings, a table is in that schema"
-                )
+                cause, other_way = f"A {kind} belongs to no schema", ""
+                if kind not in (Kind.VIEW, Kind.SINK):
+                    cause = "With `target` in the settings, every table is in that schema"
+                    other_way = ", or change `target` to `schema` in the settings"
                 raise SourceError(
                     "MULTIPART_NAME_NOT_SUPPORTED",
-                    f"{unqualified}, so its name cannot be `{name}`.",
-                    f"Name it `{parts[-1]}`.",
+                    f"{cause}, so its name cannot be `{name}`.",
+                    f"Name it `{parts[-1]}`{other_way}.",
                 )
             return full_name
         return self._current_namespace().qualify(parts)
