@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from pyspark.sql import DataFrame
@@ -58,7 +59,7 @@ class NotebookSession(PlainScope):
         return Inline(relation_of(self._preview().of(dataset.name).rows)) if dataset else None
 
     def _show(self, name: TableName) -> None:
-        self.emit(self._preview().report(name, ROWS_PREVIEWED))
+        self.emit(self._preview().report(name, partial(rows_of, most=ROWS_PREVIEWED)))
 
     def _preview(self) -> Preview:
         """A new one each time: a cell may have changed a definition, or a file."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dltlab.catalog.delta.reader import column_types, count_rows, read_rows
@@ -24,12 +25,16 @@ class Sample:
 
 
 def sample_of(lab: Lab, table: Table, limit: int) -> Sample:
+    folder = folder_of_rows(lab, table)
+    rows, total = rows_in(read_rows(folder, limit)), count_rows(folder)
+    return Sample(column_types(folder), rows, total)
+
+
+def folder_of_rows(lab: Lab, table: Table) -> Path:
     if table.query:
         hint = f'To see its rows, run `dltlab sql "SELECT * FROM {table.name}"`.'
         raise DltlabError("EXPECT_TABLE_NOT_VIEW", f"`{table.name}` is a view.", hint)
-    folder = Catalog(lab).data_folder(table)
-    rows, total = rows_in(read_rows(folder, limit)), count_rows(folder)
-    return Sample(column_types(folder), rows, total)
+    return Catalog(lab).data_folder(table)
 
 
 def last_changes(lab: Lab, name: TableName, key: Sequence[str], most: int) -> "Changes":

@@ -1,6 +1,6 @@
 """Computes any dataset of a pipeline without writing a table. Streams are read whole."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial, reduce
@@ -10,14 +10,13 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import StructType
 
 from dltlab.catalog.names import TableName
-from dltlab.events import Previewed, RuleResult
+from dltlab.events import Previewed, Rows, RuleResult
 from dltlab.pipeline.autoloader.memory import LoaderMemory
 from dltlab.pipeline.declare.checks import check_dataset
 from dltlab.pipeline.declare.definitions import Dataset, FeedCapture, Flow
 from dltlab.pipeline.declare.registry import Registry
 from dltlab.pipeline.diagnosis.problems import diagnosed
 from dltlab.pipeline.frames.plan_nodes import relation_of
-from dltlab.pipeline.frames.rows import rows_of
 from dltlab.pipeline.frames.schemas import merged, spelled_as
 from dltlab.pipeline.plan.capture.columns import (
     END,
@@ -67,14 +66,14 @@ class Preview:
             inputs_first(name, self._visit)
         return self._done[name]
 
-    def report(self, name: TableName, most_rows: int | None) -> Previewed:
+    def report(self, name: TableName, read: Callable[[DataFrame], Rows]) -> Previewed:
         dataset, computed = self._registry.datasets[name], self.of(name)
         with self.using(name):
             counted = Rules(dataset).measure(computed.unjudged)
             is_captured = any(evaluated.flow.capture for evaluated in computed.flows)
             return Previewed(
                 dataset=name,
-                sample=rows_of(computed.rows, most_rows),
+                sample=read(computed.rows),
                 rows_in_all=computed.rows.count() if is_captured else counted.written or 0,
                 dropped=counted.dropped,
                 rules=tuple(

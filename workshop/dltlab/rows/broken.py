@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from dltlab.catalog.delta.type_names import Field
 from dltlab.catalog.full_refresh import FULL_REFRESH_LOSES
 from dltlab.catalog.lab import Lab
 from dltlab.catalog.names import Namespace, TableName, meant_by
@@ -33,13 +34,17 @@ class Broken:
     rules: list[BrokenRule] = field(default_factory=list)
     total: int = 0
     rows: list[Offender] = field(default_factory=list)
-    columns: list[str] = field(default_factory=list)
+    fields: list[Field] = field(default_factory=list)
     # By rule.
     looked_at: dict[str, list[str]] = field(default_factory=dict)
     is_erased: bool = False
     update_id: str | None = None
     # When that update began, if a later one has judged no rows.
     earlier: datetime | None = None
+
+    @property
+    def columns(self) -> list[str]:
+        return [each["name"] for each in self.fields]
 
     def sample(self, most: int, outcome: Outcome | None = None) -> list[Offender]:
         """Each set of broken rules in turn, so that a common one does not hide the rest."""
@@ -125,7 +130,7 @@ def _of(kept: Violations, rule: str | None, earlier: datetime | None) -> Broken:
             for row in kept.rows
             if rule is None or rules[0].name in row.rules
         ],
-        columns=columns,
+        fields=fields,
         looked_at={r.name: Condition(r.condition).columns_among(columns) for r in kept.rules},
         is_erased=kept.is_erased,
         update_id=kept.update_id,

@@ -40,6 +40,8 @@ class Changes:
     # The update made the table.
     is_new: bool = False
     notes: list[str] = field(default_factory=list)
+    # The table's columns, and then those that it has lost.
+    fields: list[Field] = field(default_factory=list)
 
     @property
     def is_empty(self) -> bool:
@@ -82,6 +84,7 @@ def changes_of(lab: Lab, table: Table, key: Sequence[str] = (), most: int = 10) 
         },
         is_new=not old,
         notes=notes,
+        fields=new + [each for each in old if not field_named(each["name"], new)],
     )
     if changes.is_new:
         before = Version(folder, Snapshot(new, []))

@@ -1,6 +1,7 @@
 """Runs a script of SQL without Spark, if it concerns only the catalog."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from dltlab.catalog.answers.answer import Answer
 from dltlab.catalog.answers.directory import Directory
@@ -40,7 +41,13 @@ class CatalogSql:
         return not catalog.get(name) and bool(History(catalog.lab).publisher_of(name))
 
 
-def rows_of_answer(answer: Answer, most: int | None) -> Rows:
+def rows_of_answer(answer: Answer, most: int | None, file: Path | None = None) -> Rows:
+    """With a `file`, the rows are saved there, as a worker would save them."""
+    if file and answer.columns:
+        from dltlab.rows.results.sources import save_answer  # pyarrow is slow to import
+
+        save_answer(answer, file)
+        return Rows.of(list(answer.columns), [])
     shown = answer.rows[:most]
     return Rows.of(list(answer.columns), shown, is_cut=len(shown) < len(answer.rows))
 

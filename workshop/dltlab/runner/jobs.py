@@ -75,3 +75,5 @@ class Job(Struct, frozen=True):
     environment: dict[str, str]
     # Whether the command that sent it holds the lab.
     has_lab: bool
+    # Where a query or a preview saves all its rows, in place of sending them as an event.
+    rows_file: Path | None = None

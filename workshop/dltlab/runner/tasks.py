@@ -3,9 +3,11 @@
 import re
 import sys
 from collections.abc import Callable
+from functools import partial
 from threading import Event as Flag
 
 import pyarrow.parquet
+from pyspark.sql import DataFrame
 
 from dltlab.api.execution import execute
 from dltlab.api.interactive import NotebookSession
@@ -16,12 +18,13 @@ from dltlab.catalog.flow_state import has_old_hidden_tables
 from dltlab.catalog.lab import Lab
 from dltlab.catalog.paths import Paths
 from dltlab.errors import Halt, Problem
-from dltlab.events import Event, Output
+from dltlab.events import Event, Output, Rows
 from dltlab.pipeline.declare.scopes import PlainScope
 from dltlab.pipeline.declare.selection import select
 from dltlab.pipeline.declare.sql.script import statements_in
 from dltlab.pipeline.declare.sql.statement import Statement
 from dltlab.pipeline.frames.rows import rows_of
+from dltlab.pipeline.frames.saved_rows import save_rows
 from dltlab.pipeline.plan.expectations import Rules
 from dltlab.pipeline.preview import Preview
 from dltlab.pipeline.seam.requests import open_seam
@@ -76,7 +79,7 @@ class Tasks:
             case PreviewTask():
                 registry = load(task.pipeline, self._seam, None)
                 name = registry.named(task.dataset)
-                self._emit(Preview(self._seam, registry).report(name, task.most_rows))
+                self._emit(Preview(self._seam, registry).report(name, self._reader(task)))
             case TraceTask():
                 registry = load(task.pipeline, self._seam, None)
                 for traced in trace(self._seam, registry, task.condition, task.datasets):
@@ -111,7 +114,12 @@ class Tasks:
         # Streams are read whole, because a statement has to end.
         with seam.entering(PlainScope(seam, may_stream=False), task.namespace):
             for statement in statements_in(script, seam.setting, seam.notify):
-                self._emit(rows_of(seam.spark.sql(statement.text), task.most_rows))
+                self._emit(self._reader(task)(seam.spark.sql(statement.text)))
+
+    def _reader(self, task: SqlTask | PreviewTask) -> Callable[[DataFrame], Rows]:
+        if file := self._job.rows_file:
+            return partial(save_rows, file=file)
+        return partial(rows_of, most=task.most_rows)
 
     def _execute(self, task: ExecTask) -> None:
         session = NotebookSession(

@@ -2,14 +2,17 @@
 
 import re
 from datetime import MAXYEAR, MINYEAR, UTC, date, datetime, timedelta, timezone, tzinfo
+from decimal import Decimal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from dltlab.values.kinds import Spelled
 from dltlab.values.text import spark_text
 
 _MICROS = {"day": 86_400_000_000, "hour": 3_600_000_000, "minute": 60_000_000, "second": 1_000_000}
+_MONTHS = {"year": 12, "month": 1}
 # The calendar repeats every 400 years, weekdays included.
-_CYCLE_YEARS, _CYCLE_MICROS = 400, 146_097 * _MICROS["day"]
+_CYCLE_YEARS, _CYCLE_DAYS = 400, 146_097
+_CYCLE_MICROS = _CYCLE_DAYS * _MICROS["day"]
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _OFFSET = re.compile(r"(?:UTC|GMT|UT)?([+-])(\d\d?)(?::?(\d\d?))?(?::?(\d\d))?")
 
@@ -69,6 +72,46 @@ def calendar_interval(months: int, days: int, micros: int) -> Spelled:
     said = [f"{_sign(whole)}{part} {unit}" for whole, part, unit in parts if str(part) != "0"]
     text = " ".join(said) or "0 seconds"
     return Spelled(text, text)
+
+
+def days_in(text: str) -> int:
+    """Reads a date as `date_value` writes it."""
+    nearer, cycles = _nearer(text)
+    return (date.fromisoformat(nearer) - _EPOCH.date()).days + cycles * _CYCLE_DAYS
+
+
+def micros_in(text: str, zone: str | None) -> int:
+    """Reads a timestamp, which is in `zone` unless it has an offset. With no zone, it has none."""
+    nearer, cycles = _nearer(re.sub(" UTC$", "Z", text))
+    moment = datetime.fromisoformat(nearer)
+    if zone is None or moment.tzinfo is None:
+        moment = moment.replace(tzinfo=_time_zone(zone or "UTC"))
+    if moment.tzinfo is None:
+        raise ValueError(f"{text} needs an offset")
+    return (moment - _EPOCH) // timedelta(microseconds=1) + cycles * _CYCLE_MICROS
+
+
+def interval_in(text: str, type_name: str) -> Decimal:
+    """Reads the literal, or only what it quotes. Gives months or microseconds."""
+    units, words = _MONTHS if type_name.endswith(tuple(_MONTHS)) else _MICROS, type_name.split()
+    names = list(units)
+    sizes = list(units.values())[names.index(words[1]) : names.index(words[-1]) + 1]
+    quoted = re.sub(f"^interval '(.*)' {' '.join(words[1:])}$", r"\1", text.lower())
+    amounts = re.split("[- :]", quoted.removeprefix("-"))
+    if not all(re.fullmatch(r"\d+(\.\d+)?", amount) for amount in amounts):
+        raise ValueError(text)
+    total = sum((Decimal(n) * size for n, size in zip(amounts, sizes, strict=True)), Decimal())
+    return -total if quoted.startswith("-") else total
+
+
+def _nearer(text: str) -> tuple[str, int]:
+    """The text with a year that Python can hold, and the cycles by which that was moved back."""
+    found = re.fullmatch(r"([+-]?\d{4,7})(-.*)", text)
+    if found is None:
+        raise ValueError(text)
+    cycles = (int(found[1]) - _EPOCH.year) // _CYCLE_YEARS
+    cycles -= max(-3, min(cycles, 3))
+    return f"{int(found[1]) - cycles * _CYCLE_YEARS:04}{found[2]}", cycles
 
 
 def _within_range(micros: int) -> tuple[datetime, int]:

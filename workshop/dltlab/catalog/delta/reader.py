@@ -21,6 +21,7 @@ from dltlab.catalog.delta.stored_columns import (
     conformed,
     declared_type,
     is_shredded,
+    stored_name,
     stored_part,
 )
 from dltlab.catalog.delta.type_names import column_type
@@ -59,10 +60,16 @@ def read_batches(folder: Path, table: Snapshot) -> Iterator[pyarrow.RecordBatch]
 
 
 def count_rows(folder: Path) -> int:
+    return sum(rows_in_files(folder, read_snapshot(folder)))
+
+
+def rows_in_files(folder: Path, table: Snapshot) -> list[int]:
     with _reading(folder):
-        files = snapshot(folder).files
-        stored = sum(pyarrow.parquet.read_metadata(file.path).num_rows for file in files)
-        return int(stored - sum(f.is_kept.false_count for f in files if f.is_kept is not None))
+        return [
+            pyarrow.parquet.read_metadata(file.path).num_rows
+            - (0 if file.is_kept is None else file.is_kept.false_count)
+            for file in table.files
+        ]
 
 
 def column_types(folder: Path) -> dict[str, str]:
@@ -74,7 +81,7 @@ def column_types(folder: Path) -> dict[str, str]:
 def _batches(
     file: DataFile, fields: list[dict[str, Any]], schema: pyarrow.Schema, size: int
 ) -> Iterator[pyarrow.RecordBatch]:
-    for start, length, stored in _stored_batches(file.path, size):
+    for start, length, stored in _stored_batches(file.path, fields, size):
         columns = [
             pyarrow.repeat(file.partition[field["name"]], length)
             if field["name"] in file.partition
@@ -92,19 +99,25 @@ def _batches(
         yield rows
 
 
-def _stored_batches(file: Path, size: int) -> Iterator[tuple[int, int, dict[str, pyarrow.Array]]]:
-    """Each one's first row, its length, and its columns."""
+def _stored_batches(
+    file: Path, fields: list[dict[str, Any]], size: int
+) -> Iterator[tuple[int, int, dict[str, pyarrow.Array]]]:
+    """Each one's first row, its length, and the columns that store these fields."""
+    wanted = {stored_name(field).lower() for field in fields}
     with (
         pyarrow.parquet.ParquetFile(file, coerce_int96_timestamp_unit="us") as fine,
         pyarrow.parquet.ParquetFile(file, coerce_int96_timestamp_unit="ms") as coarse,
     ):
-        shredded = [field.name for field in fine.schema_arrow if is_shredded(field.type)]
+        types = {f.name: f.type for f in fine.schema_arrow if f.name.lower() in wanted}
+        shredded = [name for name, kind in types.items() if is_shredded(kind)]
         whole = _unshredded(file, shredded) if shredded else {}
-        has_int96 = fine.schema_arrow != coarse.schema_arrow
-        start, again = 0, coarse.iter_batches(size)
-        for batch in fine.iter_batches(size):
-            columns = map(with_signs, batch.columns, (next(again) if has_int96 else batch).columns)
-            stored = dict(zip(batch.schema.names, columns, strict=True))
+        int96 = [f.name for f in coarse.schema_arrow if types.get(f.name, f.type) != f.type]
+        start, again = 0, coarse.iter_batches(size, columns=int96)
+        for batch in fine.iter_batches(size, columns=list(types)):
+            stored = {name: batch.column(name) for name in types}
+            if int96:
+                millis = next(again)
+                stored |= {name: with_signs(stored[name], millis.column(name)) for name in int96}
             for name, column in whole.items():
                 stored[name] = pyarrow.concat_arrays(column.slice(start, len(batch)).chunks)
             yield start, len(batch), stored

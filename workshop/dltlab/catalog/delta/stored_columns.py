@@ -23,8 +23,12 @@ def arrow_field(name: str, data_type: SparkType) -> pyarrow.Field:
     return pyarrow.field(name, _arrow_type(data_type), metadata=mark)
 
 
+def stored_name(field: dict[str, Any]) -> str:
+    return str(field["metadata"].get("delta.columnMapping.physicalName", field["name"]))
+
+
 def stored_part(stored: Mapping[str, pyarrow.Array], field: dict[str, Any]) -> pyarrow.Array | None:
-    name = field["metadata"].get("delta.columnMapping.physicalName", field["name"])
+    name = stored_name(field)
     in_any_case = (array for other, array in stored.items() if other.lower() == name.lower())
     return stored[name] if name in stored else next(in_any_case, None)
 

@@ -22,6 +22,11 @@ def type_name(data_type: Any) -> str:
     return _SQL_NAMES.get(data_type, str(data_type))
 
 
+def json_name(sql_name: str) -> str:
+    """Of a type that has no parts."""
+    return next((name for name, in_sql in _SQL_NAMES.items() if in_sql == sql_name), sql_name)
+
+
 def column_type(field: Field) -> str:
     """Delta stores a CHAR or VARCHAR as a string, and notes what was declared."""
     return str(field["metadata"].get("__CHAR_VARCHAR_TYPE_STRING") or type_name(field["type"]))

@@ -3,31 +3,46 @@
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
+from typing import Annotated
+
+from msgspec import Meta
 
 from dltlab.catalog.names import Namespace, TableName
 from dltlab.catalog.short_names import with_full_names
 from dltlab.catalog.tables import Catalog
-from dltlab.events import Event, Previewed, Rows, Traced
+from dltlab.events import Traced
+from dltlab.operations.results import preview_result, query_result
 from dltlab.project.settings import Pipeline
 from dltlab.rows import tracing
 from dltlab.rows.broken import find_dataset
-from dltlab.ui.handlers.base import Handlers
+from dltlab.rows.results.result import Result
+from dltlab.rows.results.view import View
+from dltlab.ui.handlers.base import Handlers, on_any_lesson
 from dltlab.ui.handlers.updates import pipeline_of
-from dltlab.ui.parts.dataset import MOST_ROWS, Dataset
+from dltlab.ui.parts.dataset import Dataset
+from dltlab.ui.parts.grids import Page, page_of
 from dltlab.ui.state.jobs import Job
+from dltlab.ui.state.results import Results
 
 _TRACED_ROWS = 20
 
 
 class QueryHandlers(Handlers):
     def sql(self, text: str) -> None:
-        self._start("sql", "Running the query", partial(sql, text=text))
+        work = partial(sql, results=self._state.results, text=text)
+        self._start("sql", "Running the query", work, subject=text)
 
     def trace(self, condition: str) -> None:
-        self._start("trace", "Tracing", partial(trace, condition=condition))
+        self._start("trace", "Tracing", partial(trace, condition=condition), subject=condition)
 
     def preview(self, name: str) -> None:
-        self._start("preview", f"Previewing {name}", partial(preview, name=name))
+        work = partial(preview, results=self._state.results, name=name)
+        self._start("preview", f"Previewing {name}", work, subject=name)
+
+    @on_any_lesson
+    def rows(self, result: str, view: View, start: Annotated[int, Meta(ge=0)]) -> Page:
+        selection = self._state.results.select(result, view)
+        return page_of(selection, start, self._state.renderer().redactor)
 
     def dataset(
         self,
@@ -41,27 +56,21 @@ class QueryHandlers(Handlers):
         graph = state.graph(update)
         in_graph = next((full for full in graph.datasets if str(full) == name), None)
         found = in_graph or find_dataset(lab, name, self._context.namespace())
-        preview = state.queries.latest.get("preview")
-        html = Dataset(state.renderer(), lab, found, graph, rule, key, preview).html(view)
-        return {"name": str(found), "html": html}
+        preview = state.result("preview")
+        dataset = Dataset(state.renderer(), lab, state.results, found, graph, rule, key, preview)
+        return {"name": str(found), "html": dataset.html(view)}
 
 
-def sql(job: Job, text: str) -> Rows | None:
-    """The rows of the last statement that has any."""
-    context, results = job.context, []
+def sql(job: Job, results: Results, text: str) -> Result | None:
+    context = job.context
     text, _ = with_full_names(text, Catalog(context.lab), context.namespace)
-
-    def keep(event: Event) -> None:
-        if isinstance(event, Rows) and event.columns:
-            results.append(event)
-
     namespace = (None if context.course else context.namespace()) or Namespace()
-    job.runner(keep).sql(text, namespace, context.choices.conf, MOST_ROWS)
-    return results[-1] if results else None
+    run = partial(query_result, job.runner(), text, namespace, context.choices.conf)
+    return results.compute(job.kind, run)
 
 
-def preview(job: Job, name: str) -> Previewed:
-    return job.runner().preview(pipeline_of(job), name, MOST_ROWS)
+def preview(job: Job, results: Results, name: str) -> Result | None:
+    return results.compute(job.kind, partial(preview_result, job.runner(), pipeline_of(job), name))
 
 
 def trace(job: Job, condition: str) -> tracing.Trace:

@@ -3,26 +3,30 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import chain
 
 from dltlab.catalog.delta.reader import column_types
 from dltlab.catalog.lab import Lab
 from dltlab.catalog.names import TableName, sql_name
 from dltlab.catalog.tables import Catalog
 from dltlab.errors import DltlabError
-from dltlab.events import DatasetInfo, Previewed
+from dltlab.events import DatasetInfo
 from dltlab.events.results import DatasetResult, UpdateResult
-from dltlab.operations.tables import last_changes, sample_of
+from dltlab.operations.tables import folder_of_rows, last_changes
 from dltlab.rows.broken import broken_rows
-from dltlab.rows.changes import changed_cells
 from dltlab.rows.past import Past
+from dltlab.rows.results.listings import broken_result, changes_result
+from dltlab.rows.results.result import Result
+from dltlab.rows.results.sources import table_result
 from dltlab.ui.editor.editing import open_file
+from dltlab.ui.parts.charts import has_judged, quality_chart
 from dltlab.ui.parts.rendering import Renderer
 from dltlab.ui.state.jobs import Job
-from dltlab.values.text import spark_text
+from dltlab.ui.state.results import Results
 
-MOST_ROWS = 1000
-_UPDATES_CHARTED, _CHANGES_SHOWN, _LINES_SHOWN = 12, 300, 60
+# Of each kind of change.
+_CHANGES_SHOWN = 5000
+_LINES_SHOWN = 60
 
 Values = dict[str, object]
 
@@ -31,6 +35,7 @@ Values = dict[str, object]
 class Dataset:
     render: Renderer
     lab: Lab
+    results: Results
     name: TableName
     # The update in view.
     graph: UpdateResult
@@ -80,10 +85,11 @@ class Dataset:
     def _rows(self) -> Values:
         table, job = Catalog(self.lab).get(self.name), self.preview
         if table and self._info.kind != "view":
-            return {"sample": sample_of(self.lab, table, MOST_ROWS)}
-        job = job if job and job.title.endswith(f" {self.name}") else None
-        previewed = job.result if job and isinstance(job.result, Previewed) else None
-        return {"sample": None, "job": job, "previewed": previewed}
+            found = table_result(self.lab, self.name, folder_of_rows(self.lab, table))
+            return {"stored": self.results.show(found)}
+        job = job if job and job.subject == str(self.name) else None
+        has_rows = job and isinstance(job.result, Result) and job.result.is_current()
+        return {"stored": None, "job": job, "previewed": job.result if job and has_rows else None}
 
     def _schema(self) -> Values:
         catalog = Catalog(self.lab)
@@ -93,55 +99,26 @@ class Dataset:
         return {"columns": self._info.columns}
 
     def _quality(self) -> Values:
-        judged = (pair for pair in self._past.of(self.name) if _has_judged(pair[1]))
-        past = list(islice(judged, _UPDATES_CHARTED))[::-1]
         result = self.graph.datasets.get(self.name)
-        counted = result if result and _has_judged(result) else past[-1][1] if past else None
+        results = chain([result] if result else [], (then for _, then in self._past.of(self.name)))
+        counted = next(filter(has_judged, results), None)
         values: Values = {"counted": counted, "rule": self.rule, "broken": None, "unkept": None}
         values["rules"] = sorted(
             self._info.rules, key=lambda rule: not (counted and _failed(counted, rule.name))
         )
         values["is_earlier"] = counted is not result
-        values["chart"] = len(past) > 1 and {
-            "label": "Rows that broke each rule, update by update",
-            "kind": "bar",
-            "categories": [f"{start.time.astimezone():%H:%M:%S}" for start, _ in past],
-            "series": [
-                {"name": rule.name, "values": [_failed(then, rule.name) for _, then in past]}
-                for rule in self._info.rules
-            ],
-        }
+        values["chart"] = quality_chart(self._past.of(self.name), self._info.rules)
         try:
             broken = broken_rows(self.lab, self.name, self.rule)
         except DltlabError as error:
             return values | {"unkept": error.problem}
-        rows = broken.sample(MOST_ROWS)
-        columns = list(dict.fromkeys([*broken.columns_seen(rows), *broken.columns]))
-        return values | {
-            "broken": broken,
-            "columns": columns,
-            "rows": [[r.outcome, ", ".join(r.rules), *map(r.values.get, columns)] for r in rows],
-            "marks": [broken.columns_seen([row]) for row in rows],
-        }
+        found = self.results.show(broken_result(self.lab, broken))
+        return values | {"broken": broken, "found": found}
 
     def _changes(self) -> Values:
         changes = last_changes(self.lab, self.name, self.key, _CHANGES_SHOWN)
-        compared = changes.rows
-        records: list[tuple[str, dict[str, object], list[str]]] = []
-        for before, after in compared.changed_rows:
-            cells = changed_cells(before, after)
-            both = {c: f"{spark_text(was)} → {spark_text(now)}" for c, (was, now) in cells.items()}
-            records.append(("changed", after | both, list(cells)))
-        records += [("removed", row, []) for row in compared.removed_rows]
-        records += [("added", row, []) for row in compared.added_rows]
-        columns = list(dict.fromkeys(name for _, row, _ in records for name in row))
-        return {
-            "changes": changes,
-            "key": self.key,
-            "columns": columns,
-            "rows": [[what, *map(row.get, columns)] for what, row, _ in records],
-            "marks": [marked for *_, marked in records],
-        }
+        found = self.results.show(changes_result(self.lab, changes))
+        return {"changes": changes, "key": self.key, "found": found}
 
     def _code(self) -> Values:
         """From its first line to that of the next definition."""
@@ -155,10 +132,6 @@ class Dataset:
         end = min([*later, at.line + _LINES_SHOWN])
         source = "\n".join(opened.text.split("\n")[at.line - 1 : end - 1]).rstrip()
         return {"source": source, "language": opened.language}
-
-
-def _has_judged(result: DatasetResult) -> bool:
-    return any(rule.passed or rule.failed for rule in result.expectations.values())
 
 
 def _failed(result: DatasetResult, rule: str) -> int | None:

@@ -1,21 +1,24 @@
 """Fills in the page's parts. Each value is escaped, and has its secrets hidden."""
 
 import json
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from contextvars import ContextVar
 from pathlib import Path
 
+import msgspec
 from markupsafe import Markup, escape
 
 from dltlab.catalog.redaction import Redactor
 from dltlab.errors import Location, Problem
 from dltlab.report.pages import environment
+from dltlab.rows.results.result import Result
+from dltlab.rows.results.saved import MOST_ROWS
 from dltlab.ui.editor.editable_files import LANGUAGES, EditableFiles
 from dltlab.ui.parts import prose
-from dltlab.values.kinds import is_number
-from dltlab.values.text import cell_text, shortened, spark_text
+from dltlab.ui.parts.grids import excerpt_grid, result_grid
+from dltlab.values.text import cell_text
 
-_LONGEST_CELL = 2000
+_GRID = Markup('<div class="grid" data-grid="{}"></div>')
 
 
 class Renderer:
@@ -48,33 +51,15 @@ def _action(do: str, **arguments: object) -> Markup:
 
 
 def _as_json(value: object) -> Markup:
-    return escape(json.dumps(value))
+    return escape(json.dumps(msgspec.to_builtins(value)))
 
 
-def _grid(
-    label: str,
-    columns: Sequence[str],
-    rows: Sequence[Sequence[object]],
-    types: Sequence[str] = (),
-    marks: Sequence[Collection[str]] = (),
-) -> Markup:
-    """`marks` has, for each row, the columns to draw the eye to."""
-    redactor = _CURRENT.get().redactor
+def _excerpt_grid(label: str, columns: Sequence[str], rows: Sequence[Sequence[object]]) -> Markup:
+    return _GRID.format(_as_json(excerpt_grid(label, columns, rows, _CURRENT.get().redactor)))
 
-    def cell(value: object) -> str | None:
-        return None if value is None else shortened(_hidden(spark_text(value)), _LONGEST_CELL)
 
-    table = {
-        "label": label,
-        "columns": [
-            {"name": redactor.column(name), "type": _hidden(types[n]) if types else None}
-            | {"isNumber": any(is_number(row[n]) for row in rows)}
-            for n, name in enumerate(columns)
-        ],
-        "rows": [list(map(cell, row)) for row in rows],
-        "marks": [[n for n, name in enumerate(columns) if name in marked] for marked in marks],
-    }
-    return Markup('<div class="grid" data-grid="{}"></div>').format(_as_json(table))
+def _result_grid(label: str, result: Result) -> Markup:
+    return _GRID.format(_as_json(result_grid(label, result, _CURRENT.get().redactor)))
 
 
 def _place(at: Location | Problem | None) -> dict[str, object] | None:
@@ -95,9 +80,13 @@ def _test_file(name: str) -> Location:
 
 _PARTS = environment("dltlab.ui")
 _PARTS.finalize = _finalize
-_PARTS.globals |= {"act": _action, "grid": _grid, "place": _place, "test_file": _test_file}
+_PARTS.globals |= {"act": _action, "place": _place, "test_file": _test_file}
+_PARTS.globals |= {"grid": _excerpt_grid, "result_grid": _result_grid, "most_rows": MOST_ROWS}
 _PARTS.filters |= {
     "message": lambda text: prose.message(_hidden(text)),
+    "cause": lambda text: prose.cause(_hidden(text)),
+    "printed": lambda text: prose.printed(_hidden(text)),
+    "commands": lambda lines: prose.commands(_hidden("\n".join(lines))),
     "markdown": lambda text: prose.markdown(_hidden(text)),
     "coloured": lambda source, language: prose.coloured(_hidden(source), language),
     "language": lambda name: LANGUAGES.get(Path(name).suffix.lower()),

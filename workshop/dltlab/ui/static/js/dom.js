@@ -31,7 +31,7 @@ export function patch(target, wanted) {
     if (!old) target.append(node);
     else if (identity(old) !== identity(node)) old.replaceWith(node);
     else if (!(node instanceof Element)) old.nodeValue = node.nodeValue;
-    else if (!node.matches("[data-grid], [data-chart]")) patchElement(old, node);
+    else if (!node.matches("[data-grid], [data-chart], [data-pager]")) patchElement(old, node);
   });
   present.slice(next.length).forEach((node) => node.remove());
 }
@@ -47,8 +47,8 @@ function patchElement(old, node) {
   patch(old, node);
 }
 
-/** A grid or a chart fills its own element, which lasts for as long as its data is the same. */
-const identity = (node) => [node.nodeName, node.id, node.dataset?.grid, node.dataset?.chart].join();
+/** A grid, a chart or a pager fills its own element, which lasts for as long as its data is the same. */
+const identity = (node) => [node.nodeName, node.id, node.dataset?.grid, node.dataset?.chart, node.dataset?.pager].join();
 
 export function speak(text) {
   one("#spoken").textContent = text;

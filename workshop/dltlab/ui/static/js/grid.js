@@ -1,9 +1,13 @@
+// A grid shows one page at a time. The server sorts, filters and pages the whole result.
 import * as ag from "../../lib/aggrid/index.js";
-import { nonce } from "./dom.js";
+import { element, nonce, one, parsed, speak } from "./dom.js";
+import { filterOf, viewOf } from "./grid_filters.js";
+import { drawPager } from "./pager.js";
+import { Refusal, ask } from "./server.js";
+import { views } from "./widgets.js";
 
 ag.ModuleRegistry.registerModules([ag.AllCommunityModule]);
 
-const COLLATOR = new Intl.Collator(undefined, { numeric: true });
 const theme = ag.themeQuartz.withParams({
   accentColor: "var(--link)",
   backgroundColor: "var(--card)",
@@ -24,19 +28,86 @@ const theme = ag.themeQuartz.withParams({
   wrapperBorderRadius: 0,
 });
 
-/** Each cell is Spark's text for its value, or null. Returns how to dispose of the grid. */
-export function drawGrid(target, { label, columns, rows, marks }) {
-  const grid = ag.createGrid(target, {
+// A dataset that an update has changed gets a new grid, which goes on where the last one was.
+let lastOfDataset = {};
+
+/** `first` is parts/grids.py's Grid. Returns how to dispose of the grid. */
+export function drawGrid(target, first) {
+  const { label, columns, result, pageRows } = first;
+  const shape = JSON.stringify([label, columns]);
+  const isDataset = !!target.closest("#dataset");
+  const kept = isDataset && lastOfDataset.shape === shape ? lastOfDataset : {};
+  const [frame, message] = [element("div"), element("p", { class: "grid-message", role: "status" })];
+  target.append(frame, message);
+  let [requests, total, isSized] = [0, first.total, false];
+
+  async function pageAt(start, view) {
+    const isFirst = !start && !view.sort.length && !view.filters.length;
+    return isFirst ? first : ask("rows", { result, view, start });
+  }
+
+  async function getRows({ startRow, sortModel, filterModel, successCallback }) {
+    const [view, number] = [viewOf(sortModel, filterModel), ++requests];
+    const isOther = JSON.stringify(view) !== JSON.stringify(views.get(target) ?? viewOf([], {}));
+    views.set(target, view);
+    if (isOther) target.dispatchEvent(new Event("viewed", { bubbles: true }));
+    target.ariaBusy = "true";
+    const page = await pageAt(startRow, view).catch((error) => {
+      if (!(error instanceof Refusal)) throw error;
+      return { rows: [], marks: [], total: 0, refusal: error };
+    });
+    if (grid.isDestroyed()) return;
+    successCallback(page.rows.map((cells, n) => ({ cells, marked: page.marks[n] ?? [] })), page.total);
+    if (number !== requests) return;
+    target.ariaBusy = "false";
+    total = page.refusal ? null : page.total;
+    showPosition();
+    if (isOther) speak(pager?.textContent ?? "");
+    if (page.refusal) return showRefusal(page.refusal);
+    message.textContent = total ? "" : view.filters.length ? "No row matches the filter" : "No rows";
+    if (!isSized) requestAnimationFrame(() => grid.isDestroyed() || grid.autoSizeAllColumns({ defaultMaxWidth: 420 }));
+    isSized = true;
+  }
+
+  function showRefusal({ code, html }) {
+    message.replaceChildren(parsed(html));
+    if (code === "INVALID_FILTER") return;
+    const again = element("button", { type: "button", class: "link" }, "Try again");
+    again.onclick = () => grid.purgeInfiniteCache();
+    message.append(" ", again);
+    if (code === "RESULT_GONE") target.dispatchEvent(new Event("outdated", { bubbles: true }));
+  }
+
+  function showPosition() {
+    const page = grid.paginationGetCurrentPage();
+    const isFiltered = grid.isAnyFilterPresent();
+    showPage?.({ page, total, isFiltered });
+    if (isDataset) lastOfDataset = { shape, sort: grid.getState().sort, filter: { filterModel: grid.getFilterModel() } };
+  }
+
+  const pager = one("[data-pager]", target.parentElement);
+  const showPage = pager && drawPager(pager, first, (page) => grid.paginationGoToPage(page));
+  const grid = ag.createGrid(frame, {
     theme,
     styleNonce: nonce,
     columnDefs: columns.map(columnOf),
-    rowData: rows.map((cells, index) => ({ cells, marked: marks[index] ?? [] })),
-    autoSizeStrategy: { type: "fitCellContents", defaultMaxWidth: 420 },
+    initialState: { sort: kept.sort, filter: kept.filter },
+    rowModelType: "infinite",
+    datasource: { getRows },
+    cacheBlockSize: pageRows,
+    maxBlocksInCache: 4,
+    pagination: true,
+    paginationPageSize: pageRows,
+    paginationPageSizeSelector: false,
+    suppressPaginationPanel: true,
+    onPaginationChanged: ({ newPage }) => newPage && showPosition(),
+    suppressOverlays: ["loading", "noRows", "noMatchingRows"],
+    // A filter is taller than a small grid.
+    popupParent: target.closest(".pane")?.parentElement,
     suppressColumnVirtualisation: columns.length < 60,
     enableCellTextSelection: true,
     ensureDomOrder: true,
     animateRows: false,
-    localeText: { noRowsToShow: "No rows" },
     // Tab leaves the grid, and the arrows move within it.
     tabToNextCell: () => false,
     tabToNextHeader: () => false,
@@ -45,22 +116,24 @@ export function drawGrid(target, { label, columns, rows, marks }) {
   return () => grid.destroy();
 }
 
-function columnOf({ name, type, isNumber }, index) {
-  const text = ({ data }) => data.cells[index];
+function columnOf(heading, index) {
+  const { name, type, isNumber, isSortable, operators } = heading;
+  // Undefined while its page is on the way.
+  const text = ({ data }) => data?.cells[index];
   return {
     colId: String(index),
     headerName: name || " ",
-    headerTooltip: type ?? undefined,
+    headerTooltip: type && (isSortable || !operators.length ? type : `${type}: it cannot be sorted here`),
     cellDataType: false,
-    filter: isNumber ? "agNumberColumnFilter" : "agTextColumnFilter",
-    valueGetter: (cell) => (isNumber && text(cell) !== null ? Number(text(cell)) : text(cell)),
-    comparator: isNumber ? undefined : (a, b) => COLLATOR.compare(a ?? "", b ?? ""),
-    valueFormatter: (cell) => text(cell) ?? "NULL",
+    sortable: isSortable,
+    ...filterOf(heading),
+    valueGetter: text,
+    valueFormatter: (cell) => (text(cell) === null ? "NULL" : text(cell)),
     tooltipValueGetter: (cell) => (text(cell)?.length > 50 ? text(cell) : null),
     cellClassRules: {
       "is-number": () => isNumber,
       "is-null": (cell) => text(cell) === null,
-      "is-marked": ({ data }) => data.marked.includes(index),
+      "is-marked": ({ data }) => data?.marked.includes(index),
     },
   };
 }

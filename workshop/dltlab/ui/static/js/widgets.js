@@ -3,6 +3,12 @@ import { all } from "./dom.js";
 
 const mounted = new Map();
 
+/** Each grid's sort and filters, by its element. */
+export const views = new WeakMap();
+
+/** The fields by which a request names a grid's rows, as its user has sorted and filtered them. */
+export const shownIn = (grid) => ({ result: JSON.parse(grid.dataset.grid).result, view: views.get(grid) ?? {} });
+
 const whenSeen = new ResizeObserver((entries) => {
   for (const { target, contentRect } of entries) {
     if (!contentRect.width || mounted.has(target)) continue;

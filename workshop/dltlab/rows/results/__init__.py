@@ -1,0 +1,1 @@
+"""Whole results, which are sorted, filtered and paged as Spark SQL would."""

@@ -1,0 +1,70 @@
+"""The results that the page's grids show, by the id that a tab names them with."""
+
+import shutil
+from collections.abc import Callable
+from functools import lru_cache, partial
+from pathlib import Path
+from threading import Lock
+
+from dltlab.catalog.lab import Lab
+from dltlab.errors import DltlabError
+from dltlab.lab.query_results import new_folder, remove_abandoned
+from dltlab.operations.results import select_rows
+from dltlab.rows.results.result import Result
+from dltlab.rows.results.selection import Selection
+from dltlab.rows.results.view import View
+
+_RESULTS_KEPT, _SELECTIONS_KEPT = 16, 4
+
+
+class Results:
+    def __init__(self, lab: Lab) -> None:
+        self._lab, self._lock = lab, Lock()
+        # Those that can be made again at any time, the least recently shown first.
+        self._shown: dict[str, Result] = {}
+        # Those that Spark computed, and their folders, by the kind of job.
+        self._computed: dict[str, Result] = {}
+        self._folders: dict[str, Path] = {}
+        # So that turning a page sorts nothing again.
+        self._select = lru_cache(_SELECTIONS_KEPT)(partial(select_rows, lab))
+        remove_abandoned(lab)
+
+    def show(self, result: Result) -> Result:
+        """From now on, a tab can ask for its rows."""
+        with self._lock:
+            self._shown[result.id] = result = self._shown.pop(result.id, result)
+            kept = list(self._shown.values())[-_RESULTS_KEPT:]
+            self._shown = {each.id: each for each in kept if each.is_current()}
+        return result
+
+    def compute(self, kind: str, save_in: Callable[[Path], Result | None]) -> Result | None:
+        """It replaces the last of its kind. One that fails or is stopped leaves nothing."""
+        self.discard(kind)
+        self._folders[kind] = new_folder(self._lab)
+        try:
+            if result := save_in(self._folders[kind]):
+                self._computed[kind] = result
+            return result
+        finally:
+            if kind not in self._computed:
+                self.discard(kind)
+
+    def select(self, result_id: str, view: View) -> Selection:
+        computed = {result.id: result for result in list(self._computed.values())}
+        result = computed.get(result_id) or self._shown.get(result_id)
+        if result is None or not result.is_current():
+            raise DltlabError(
+                "RESULT_GONE",
+                "These rows have changed, or have been erased, since they were shown.",
+                "Open the dataset, or run the query, again.",
+            )
+        return self._select(result, view)
+
+    def discard(self, kind: str) -> None:
+        self._computed.pop(kind, None)
+        if folder := self._folders.pop(kind, None):
+            shutil.rmtree(folder, ignore_errors=True)
+
+    def close(self) -> None:
+        for kind in list(self._folders):
+            self.discard(kind)
