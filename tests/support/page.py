@@ -123,7 +123,8 @@ class Screen:
         while not (value := condition()):
             if time.monotonic() > deadline:
                 self.picture("gave-up")
-                raise AssertionError(f"Gave up. The page says:\n{self['body'].inner_text()}")
+                said = self["body"].inner_text()
+                raise AssertionError(f"Gave up. Faults: {self.faults}. The page says:\n{said}")
             self.page.wait_for_timeout(50)
         return value
 

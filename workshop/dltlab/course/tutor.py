@@ -58,7 +58,7 @@ class Tutor:
         self.prepare(lesson)
         equip_editor(self.lab)
         with self.progress.editing() as progress:
-            progress.current = lesson.key
+            progress.current, progress.last_checked = lesson.key, None
 
     def prepare(self, lesson: Lesson) -> None:
         """Puts in place whatever the lesson starts from and the lab lacks."""
@@ -250,6 +250,7 @@ class Tutor:
         with self.progress.editing() as progress:
             if progress.of(lesson).standing != "passed":
                 progress.of(lesson).standing = "given"
+            progress.of(lesson).setback = None
         self.tell(
             f"Lesson {lesson.number} was not done, so its solution is filled in. "
             f"To do it yourself, run `dltlab reset {lesson.number}`."

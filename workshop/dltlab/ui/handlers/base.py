@@ -10,6 +10,7 @@ from dltlab.operations.subjects import SubjectChanged
 from dltlab.ui.page_state import PageState
 from dltlab.ui.state.jobs import Job
 
+_Handlers = TypeVar("_Handlers", bound="Handlers")
 _Marked = TypeVar("_Marked", bound=Callable[..., object])
 # These may run beside a continuous update. It is there to pick up a batch that lands.
 _BESIDE_AN_UPDATE = ("sql", "trace", "preview", "command", "land")
@@ -59,7 +60,7 @@ def is_on_any_lesson(handlers: Handlers, name: str) -> bool:
     return any(hasattr(each, "is_on_any_lesson") for each in (handlers, getattr(handlers, name)))
 
 
-def for_lesson(handlers: Handlers, number: int | None) -> Handlers:
+def for_lesson(handlers: _Handlers, number: int | None) -> _Handlers:
     """The same handlers, for one request that names this lesson."""
     if handlers._context.course is None:
         return handlers
