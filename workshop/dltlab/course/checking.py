@@ -192,7 +192,8 @@ class Examiner:
         with self._tutor.progress.editing() as progress:
             record = progress.of(lesson)
             record.attempts += 1
-            record.setback = outcome.failure and _setback(lesson, outcome.failure, record.setback)
+            failure = outcome.failure
+            record.setback = _setback(lesson, failure, record.setback) if failure else None
             progress.last_checked = lesson.key
             last = LastCheck(record.attempts, began, checks, stamp)
             save_last_check(self._tutor.lab, lesson, last)

@@ -5,7 +5,6 @@ from pathlib import Path
 from threading import RLock
 
 from dltlab.catalog.secrets import Secrets
-from dltlab.course.checking import Outcome
 from dltlab.course.last_check import files_checked, last_check
 from dltlab.errors import Problem
 from dltlab.events.results import UpdateResult
@@ -15,7 +14,7 @@ from dltlab.ui.editor.editable_files import EditableFiles
 from dltlab.ui.parts import shown_results
 from dltlab.ui.parts.engine import engine_part
 from dltlab.ui.parts.jobs import job_part
-from dltlab.ui.parts.lesson import check_part, job_behind_check, lesson_parts
+from dltlab.ui.parts.lesson import check_part, lesson_parts
 from dltlab.ui.parts.live_class import follow_class, live_class_part
 from dltlab.ui.parts.out_of_date import Shown, out_of_date_part
 from dltlab.ui.parts.rendering import Renderer
@@ -26,14 +25,13 @@ from dltlab.ui.state.job_stamps import stamping, tested_files
 from dltlab.ui.state.jobs import Job, Lane
 from dltlab.ui.state.recordings import Recording, Recordings
 from dltlab.ui.state.results import Results
+from dltlab.ui.state.shown_jobs import ShownJobs, problems_of
 from dltlab.ui.state.storage import Storage, storage_of
 from dltlab.ui.state.topic_cache import TopicCache
 from dltlab.ui.state.topic_cache import Topics as Topics
 from dltlab.ui.state.unsaved_typing import UnsavedTyping
 
 _LOOK_SECONDS = 0.2
-# The jobs whose result is about the pipeline of the lesson that was open.
-_OF_A_LESSON = ("run", "check", "test", "trace", "preview")
 
 
 class PageState:
@@ -95,15 +93,12 @@ class PageState:
 
     def result(self, kind: str) -> Job | None:
         """The last job of this kind, unless it was for another lesson or its rows were erased."""
-        job = self._last_job(kind)
+        job = self._jobs.last(kind)
         return None if job is None or job.is_erased else job
 
-    def _last_job(self, kind: str) -> Job | None:
-        job = self.queries.latest.get(kind) or self.main.latest.get(kind)
-        return None if job and kind in _OF_A_LESSON and not self._is_on_lesson(job) else job
-
-    def _is_on_lesson(self, job: Job) -> bool:
-        return job.lesson in (None, self._lesson)
+    @property
+    def _jobs(self) -> ShownJobs:
+        return ShownJobs(self.main, self.queries, self._lesson)
 
     def _stamp_of(self, recording: Recording) -> Stamp:
         return self._recordings.stamp_of(recording, self._sources)
@@ -117,21 +112,20 @@ class PageState:
         cache.refresh("pipeline", (files, progress), self._follow_pipeline)
         latest = self._recordings.latest(self._pipeline_id)
         storage = storage_of(lab, self._versions)
-        jobs = [*self.main.latest.values(), *self.queries.latest.values()]
-        cache.refresh("erasure", (storage, phases), lambda: withdraw_erased_rows(lab, jobs))
-        erased = [job.number for job in jobs if job.is_erased]
+        cache.refresh("erasure", (storage, phases), self._withdraw_erased_rows)
         # Parts that a tab fetches for itself are fetched again when this changes.
         cache.topics["revision"] = hash(repr((storage, phases, latest and latest.result.state)))
 
         if self.context.course:
-            made_from = (files, progress, storage.files, phases, erased)
+            check = self._jobs.last("check")
+            made_from = (files, progress, storage.files, phases, check and check.is_erased)
             cache.refresh("lesson", made_from, lambda: self._show_lesson(render))
             delivery = follow_class(lab)
             cache.refresh("live-class", delivery, lambda: live_class_part(render, lab, delivery))
         self._show_update(render, latest, storage, files)
         for kind in ("sql", "trace", "test", "command"):
             self._show_result(render, kind)
-        if test := self._last_job("test"):
+        if test := self._jobs.last("test"):
             cache.refresh("tested", (files, test.number), self._follow_tests)
         cache.run("out-of-date", lambda: self._show_what_is_out_of_date(render, latest))
         cache.topics["engine"] = engine_part(render, self.engine_problem)
@@ -157,14 +151,19 @@ class PageState:
         sources = [self.editable.key_of(source) for source in pipeline.sources] if pipeline else []
         return {"pipeline": pipeline and {"name": pipeline.name, "sources": sources}}
 
+    def _withdraw_erased_rows(self) -> None:
+        for job in withdraw_erased_rows(self.context.lab, self._jobs.all()):
+            if job is self.queries.latest.get(job.kind):
+                self.results.discard(job.kind)
+
     def _follow_tests(self) -> None:
         self._tested = tested_files(self.context)
 
     def _show_lesson(self, render: Renderer) -> Topics:
-        tutor, job = self.context.tutor(), self._last_job("check")
+        tutor = self.context.tutor()
         lesson = tutor.lesson()
         last = last_check(tutor, lesson)
-        job = job_behind_check(job, last)
+        job = self._jobs.behind_check(last)
         sources = self._sources | files_checked(tutor, lesson) if last or job else set()
         self._shown_check = shown_results.of_check(last, job, sources)
         return lesson_parts(render, tutor) | {"check": check_part(render, tutor, last, job)}
@@ -181,8 +180,8 @@ class PageState:
             return update_parts(render, recordings, latest) | {"updates": listed}
 
         cache.refresh("update", made_from, parts)
-        job = self._job_behind(latest)
-        others = [(problem, Stamp()) for problem in cache.problems.values()] + _problems_of(job)
+        job = self._jobs.behind_update(latest)
+        others = [(problem, Stamp()) for problem in cache.problems.values()] + problems_of(job)
 
         def problems() -> Topics:
             stamp = self._stamp_of(latest) if latest else Stamp()
@@ -191,17 +190,6 @@ class PageState:
         cache.refresh("problems", (made_from, files, others), problems)
         printed = list(job.printed) if job else []
         cache.refresh("printed", printed, lambda: {"printed": render("printed", lines=printed)})
-
-    def _job_behind(self, latest: Recording | None) -> Job | None:
-        """The main lane's last job, unless a later update or another lesson has overtaken it."""
-        job = self.main.job
-        if job is None or job.is_running or job.kind not in _OF_A_LESSON:
-            return job
-        if job.update_ids:
-            is_overtaken = latest is None or latest.start.update_id not in job.update_ids
-        else:
-            is_overtaken = latest is not None and latest.start.time > job.start_time
-        return job if self._is_on_lesson(job) and not is_overtaken else None
 
     def _show_result(self, render: Renderer, kind: str) -> None:
         job = self.result(kind)
@@ -215,27 +203,9 @@ class PageState:
         if latest:
             builders = self._recordings.builders(latest)
             shown |= shown_results.of_updates(latest, builders, self._stamp_of, self._sources)
-        sources = {"test": self._tested, "preview": self._sources}
-        for kind in ("sql", "trace", "preview", "test", "command"):
-            if (job := self._last_job(kind)) and not job.is_running:
-                shown[kind] = shown_results.of_job(job, sources.get(kind, ()))
-        if (job := self._job_behind(latest)) and not job.is_running:
-            if job.problem:
-                shown["problems"] = shown_results.of_job(job, sources.get(job.kind, self._sources))
-            if job.is_erased and job.kind == "run":
-                shown["events"] = shown_results.of_job(job)
+        shown |= shown_results.of_jobs(self._jobs, latest, self._sources, self._tested)
         lab, typing = self.context.lab, self._typing.all()
         return {"out-of-date": out_of_date_part(render, lab, self._versions, shown, typing)}
-
-
-def _problems_of(job: Job | None) -> list[tuple[Problem, Stamp]]:
-    """Those that its update does not record."""
-    if job is None:
-        return []
-    problems = [job.problem] if job.problem else []
-    if isinstance(outcome := job.result, Outcome) and outcome.failure:
-        problems += [p for p in outcome.failure.problems if p not in outcome.update.problems]
-    return [(problem, job.stamp) for problem in problems]
 
 
 def _contents(file: Path) -> bytes | None:

@@ -38,7 +38,6 @@ def lesson_parts(render: Renderer, tutor: Tutor) -> dict[str, object]:
         "waiting": waiting,
         "lacks_download": lesson.plan.uses_download and tutor.data.download() is None,
         "last_reset": undoable,
-        "undoable": undoable and undoable.manifest.reason,
     }
     files = map(render.editable.key_of, tutor.workbench.files_to_edit(lesson))
     return {
@@ -60,15 +59,6 @@ def lesson_parts(render: Renderer, tutor: Tutor) -> dict[str, object]:
             "hasPipeline": lesson.plan.solution_sql is None,
         },
     }
-
-
-def job_behind_check(job: Job | None, last: LastCheck | None) -> Job | None:
-    """The page's own check, unless a reset, an undo or a check elsewhere has overtaken it."""
-    if job is None or job.seconds is None:
-        return job
-    if job.problem:
-        return None if last and last.began > job.started else job
-    return job if last and 0 <= last.began - job.started <= job.seconds else None
 
 
 def check_part(render: Renderer, tutor: Tutor, last: LastCheck | None, job: Job | None) -> str:

@@ -9,6 +9,7 @@ from dltlab.ui.parts.out_of_date import Button, Shown
 from dltlab.ui.state.jobs import Job
 from dltlab.ui.state.query_inputs import script_of
 from dltlab.ui.state.recordings import Recording
+from dltlab.ui.state.shown_jobs import ShownJobs
 
 _RUN = Button("Run again", {"do": "run"})
 _DRY_RUN = Button("Dry run again", {"do": "run", "dry_run": True})
@@ -49,14 +50,29 @@ def of_check(
     if job and job.is_running:
         return {}
     if job and job.problem:
-        return {"check": of_job(job, sources)}
+        return {"check": _of_job(job, sources)}
     if last is None:
         return {}
     is_erased = bool(job and job.is_erased and last.failure)
     return {"check": Shown("this check", last.stamp, last.began, _CHECK, sources, is_erased)}
 
 
-def of_job(job: Job, sources: Collection[Path] = ()) -> Shown:
+def of_jobs(
+    jobs: ShownJobs, latest: Recording | None, sources: Collection[Path], tested: Collection[Path]
+) -> dict[str, Shown]:
+    shown, files = {}, {"preview": sources, "run": sources, "check": sources, "test": tested}
+    for kind in ("sql", "trace", "preview", "test", "command"):
+        if (job := jobs.last(kind)) and not job.is_running:
+            shown[kind] = _of_job(job, files.get(kind, ()))
+    if (job := jobs.behind_update(latest)) and not job.is_running:
+        if job.problem and job.kind in files:
+            shown["problems"] = _of_job(job, files[job.kind])
+        if job.is_erased and job.kind == "run":  # what it printed
+            shown["events"] = _of_job(job)
+    return shown
+
+
+def _of_job(job: Job, sources: Collection[Path] = ()) -> Shown:
     again = {"do": "again", "job": job.number}
     match job.kind:
         case "sql" if script_of(job.subject).reads:

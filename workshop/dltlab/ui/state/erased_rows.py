@@ -7,22 +7,26 @@ from dltlab.lab.reach import Erasure, Reach
 from dltlab.lab.removals import ORDINARY, Cause, removals_since
 from dltlab.lab.stamps import Stamp, Versions
 from dltlab.lab.upkeep import seen_now
+from dltlab.rows.results.result import Result
 from dltlab.ui.state.jobs import Job
 
 
-def withdraw_erased_rows(lab: Lab, jobs: Iterable[Job]) -> None:
-    reach = Reach(lab)
+def withdraw_erased_rows(lab: Lab, jobs: Iterable[Job]) -> list[Job]:
+    """Returns the jobs that lost their result."""
+    reach, erased = Reach(lab), []
     for job in (job for job in jobs if job.may_show_rows):
         # A continuous update prints for as long as it runs, and rows may be erased meanwhile.
         if job.is_running and job.stops_gently:
-            ignored: tuple[Cause, ...] = (*ORDINARY, Cause.REBUILD)
-            if _erasures_since(lab, reach, job, ignored):
+            if _erasures_since(lab, reach, job, (*ORDINARY, Cause.REBUILD)):
                 job.printed.clear()
         elif not job.is_running:
+            has_lost_file = isinstance(job.result, Result) and not job.result.is_current()
             erasures = _erasures_since(lab, reach, job, ORDINARY)
-            if any(_concerns(lab, job, erasure) for erasure in erasures):
+            if has_lost_file or any(_concerns(lab, job, erasure) for erasure in erasures):
                 job.result, job.problem, job.is_erased = None, None, True
                 job.printed.clear()
+                erased.append(job)
+    return erased
 
 
 def _erasures_since(lab: Lab, reach: Reach, job: Job, ignored: tuple[Cause, ...]) -> list[Erasure]:

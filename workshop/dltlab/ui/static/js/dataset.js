@@ -1,4 +1,4 @@
-// The chosen dataset, the chosen update and the chosen file of a volume: each tab has its own.
+// The chosen dataset and the chosen update: each tab has its own.
 import { offer, offerWithoutSaving, reporting, saveFirst } from "./actions.js";
 import { one } from "./dom.js";
 import { markChosen } from "./graph.js";
@@ -8,7 +8,6 @@ import { ask, fill, on, showInstead, topics } from "./server.js";
 const target = one("#dataset");
 let wanted = null;
 let earlierUpdate = null;
-let volumeFile = null;
 let requests = 0;
 
 export const chosenDataset = () => wanted?.name;
@@ -41,7 +40,7 @@ async function dataset({ name, view, rule = null, key = [] }) {
 }
 
 export function forgetDataset() {
-  [wanted, volumeFile] = [null, null];
+  wanted = null;
   requests++;
   fill(target, "");
   target.ariaBusy = "false";
@@ -60,12 +59,6 @@ function reload() {
   const isBusy = topics.update?.isLive || topics.jobs?.main?.isRunning;
   if (!wanted || (isBusy && !isShown("dataset")) || target.ariaBusy === "true") return;
   load(wanted).catch((error) => ["OFFLINE", "LESSON_CHANGED"].includes(error.code) || forgetDataset());
-}
-
-async function loadVolumes() {
-  if (!isShown("volumes")) return;
-  const html = await ask("volumes", { key: volumeFile }).catch(() => ask("volumes"));
-  fill(one("#panel-volumes"), html);
 }
 
 export async function viewUpdate({ id } = {}) {
@@ -103,11 +96,9 @@ function reloadSoon() {
 
 on(["revision", "drawing"], reloadSoon);
 on("files", () => wanted?.view === "code" && reloadSoon());
-on("revision", () => reporting(loadVolumes));
 on("revision", () => loadEarlier().catch(() => {}));
 target.addEventListener("outdated", reload);
 one("#panel-dataset").addEventListener("shown", reload);
-one("#panel-volumes").addEventListener("shown", () => reporting(loadVolumes));
 target.addEventListener("change", ({ target: { id, value } }) => {
   if (id === "diff-key") reporting(() => dataset({ view: "changes", key: value ? [value] : [] }));
 });
@@ -118,9 +109,5 @@ offerWithoutSaving({
   async viewUpdate(fields) {
     await viewUpdate(fields);
     if (fields.id && topics.update.state === "FAILED") showPanel("problems");
-  },
-  volumeFile({ key }) {
-    volumeFile = key;
-    return loadVolumes();
   },
 });
