@@ -119,7 +119,12 @@ STEPS = [
     ("Or run `dltlab land 5`", "Or press [Land the next batch]", {"do": "land", "lesson": 5}),
     ("Undo: `dltlab reset --undo`", "Undo: [Undo the reset]", {"do": "undo"}),
     ("Run `dltlab reset 3`", "Press [Reset lesson 3]", {"do": "askReset", "number": 3}),
-    ("Run `dltlab status`", "Open the [list of lessons]", {"do": "listLessons"}),
+    (
+        "Run `dltlab status`",
+        "Open the [list of lessons]",
+        {"do": "openPopover", "id": "lesson-menu"},
+    ),
+    ("Run `dltlab class leave`", "Press [Class]", {"do": "openPopover", "id": "live-class-card"}),
     ("Run `dltlab report`", "Press [Report]", {"do": "downloadReport"}),
     ("Run `dltlab submit --name NAME`", "Press [Hand-in]", {"do": "downloadHandIn"}),
     ("Stop it with Ctrl-C.", "Stop it with [Stop].", {"do": "stop"}),
@@ -153,12 +158,12 @@ STEPS = [
     ),
     (
         "Run `dltlab run a.py`",
-        "Run [`run a.py`] in the Command tab",
+        "Enter [`run a.py`] in the Command tab",
         {"do": "commandConsole", "text": "dltlab run a.py"},
     ),
     (
         "Run `dltlab run --refresh`",
-        "Run [`run --refresh`] in the Command tab",
+        "Enter [`run --refresh`] in the Command tab",
         {"do": "commandConsole", "text": "dltlab run --refresh"},
     ),
     ("Run `dltlab ui`", "Run `dltlab ui` (ask whoever started this page)", None),
@@ -181,7 +186,7 @@ def test_a_block_of_commands_is_a_list_of_steps():
     script = "dltlab hub send ward births \\\n  b.jsonl\ndltlab land && dltlab run  # again\nls"
     shown = prose.markdown(f"Then run\n`dltlab check`:\n\n```sh\n{script}\n```")
     assert as_read(shown.replace("</li>", "; ")) == (
-        "Then press [Check]: Run [`hub send ward births b.jsonl`] in the Command tab; "
+        "Then press [Check]: Enter [`hub send ward births b.jsonl`] in the Command tab; "
         "Press [Land the next batch]; Press [Run]; `ls`;"
     )
     assert actions_in(shown)[1]["text"] == "dltlab hub send ward births b.jsonl"

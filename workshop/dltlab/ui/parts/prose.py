@@ -58,7 +58,7 @@ def commands(script: str) -> Markup:
     """A list of steps, one for each command."""
     lines = [line for line in re.split(r"(?<!\\)\n| && (?=dltlab )", script) if line.strip()]
     items = (Markup("<li>{}</li>").format(_as_instruction(line)) for line in lines)
-    return Markup('<ul class="steps">{}</ul>').format(Markup().join(items))
+    return Markup('<ul class="instructions">{}</ul>').format(Markup().join(items))
 
 
 def coloured(source: str, language: str | None) -> Markup:
@@ -134,7 +134,7 @@ def _shown(step: Step, lead_in: str) -> Markup:
     label = Markup.escape(step.label).format(*map(_code, step.content))
     if step.action:
         action = json.dumps({"do": step.action.do, **step.action.fields})
-        label = _BUTTON.format("shortcut" if step.label == "{}" else "step", action, label)
+        label = _BUTTON.format("shortcut" if step.label == "{}" else "control", action, label)
     return Markup().join([before, label, step.after])
 
 

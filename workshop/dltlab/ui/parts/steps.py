@@ -102,6 +102,11 @@ def _command(code: str) -> Step | None:
         _, command, *words = lexer
     except ValueError:
         return None
+    if command == "class" and words[:1] in (["join"], ["leave"]):
+        given = (" ".join(words[1:]),) if words[1:] else ()
+        return _button(
+            "Class: {}" if given else "Class", "openPopover", *given, id="live-class-card"
+        )
     if command in (*NOT_IN_PAGE, "--lab") or any(map(_SHELL_OPERATOR.fullmatch, words)):
         return _for_starter(code)
     shown, remark = code.removeprefix("dltlab "), _REMARKS.get((command, *words[:1]), "")
@@ -140,7 +145,8 @@ def _control(command: str, words: list[str]) -> Step | None:
         case "lesson":
             return _tab("Lesson", Action("panel", {"name": "lesson"}))
         case "status":
-            return Step("list of lessons", (), Action("listLessons"), "the ", verbs=_OPEN)
+            action = Action("openPopover", {"id": "lesson-menu"})
+            return Step("list of lessons", (), action, "the ", verbs=_OPEN)
         case "graph":
             return Step("Graph", (), Action("graph"), "the ", verbs={"run": "look at"})
         case "download" if flags:
@@ -215,7 +221,9 @@ def _tab(name: str, action: Action, verbs: Mapping[str, str] | None = None) -> S
 
 def _in_command_tab(shown: str, command: str, remark: str = "") -> Step:
     action = Action("commandConsole", {"text": command})
-    return Step("{}", (shown,), action, after=f" in the Command tab{remark}")
+    return Step(
+        "{}", (shown,), action, after=f" in the Command tab{remark}", verbs={"run": "enter"}
+    )
 
 
 def _for_starter(code: str) -> Step:

@@ -2,4 +2,4 @@
 import { offerWithoutSaving } from "./actions.js";
 import { one } from "./dom.js";
 
-offerWithoutSaving({ listLessons: () => one("#lesson-menu")?.showPopover() });
+offerWithoutSaving({ openPopover: ({ id }) => one(`#${id}`)?.showPopover() });
