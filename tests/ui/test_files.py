@@ -46,7 +46,7 @@ def test_no_file_outside_is_listed_read_or_written(project, workbench, outside):
 
 def test_volumes_and_scripts_lead_nowhere_else_either(workbench, outside):
     listing = workbench.ask("volumes")
-    assert "own.csv" in listing and "link" not in text_of(listing)
+    assert "own.csv" in text_of(listing) and "link" not in str(workbench.ask("volume_tree"))
     assert grid_in(listing)["rows"] == [["1"]]
     for name in (
         "files/link.py",
@@ -54,7 +54,8 @@ def test_volumes_and_scripts_lead_nowhere_else_either(workbench, outside):
         "linked/notes.py",
         "../../../dltlab.toml",
     ):
-        assert workbench.refusal("volumes", key=f"Volumes/main/default/{name}") == "FILE_NOT_FOUND"
+        key = f"lab/Volumes/main/default/{name}"
+        assert workbench.refusal("volumes", key=key) == "FILE_NOT_FOUND"
     for path in ("/static/%2e%2e/guard.py", "/lib/aggrid/..%2faggrid.py", f"/static/{outside}"):
         assert workbench.client.get(path).status_code == 404
 
@@ -115,10 +116,14 @@ def test_an_edit_of_the_same_size_in_the_same_instant_is_noticed(workbench, shop
 
 def test_drafts_outlive_the_server_and_belong_to_their_workbench(project, workbench, shop):
     draft = {"id": "a" * 16, "key": KEY, "text": "half a thought", "base": "b", "time": 1}
+    draft["since"] = 0
     workbench.ask("keep_draft", draft=draft)
     assert workbench.refusal("keep_draft", draft=draft | {"id": "../../x"}) == "INVALID_REQUEST"
     assert Tab(PageContext(project.lab, None, [shop])).enter().ask("drafts") == [draft]
     assert Tab(PageContext(project.lab, None, [shop / "orders.py"])).enter().ask("drafts") == []
+    # Another tab took an earlier text over, and says so late.
+    workbench.ask("keep_draft", draft=draft | {"text": None, "time": 0})
+    assert workbench.ask("drafts") == [draft]
     workbench.ask("keep_draft", draft=draft | {"text": None})
     assert workbench.ask("drafts") == []
 

@@ -107,6 +107,10 @@ class Lab:
         """Held while copies of values are erased, and by whoever adds to one of them."""
         return FileLock(self.store / "erasure" / "busy.lock", is_singleton=True)
 
+    def editing_lock(self) -> BaseFileLock:
+        """Held to change a user's file, so that no save falls between a backup and a rewrite."""
+        return FileLock(self.store / "editing.lock", is_singleton=True)
+
     def _lock(self) -> BaseFileLock:
         return FileLock(self.store / "busy.lock", is_singleton=True)
 

@@ -104,11 +104,14 @@ class Workbench:
 
     def place_solution(self, lesson: Lesson, solution: Mapping[str, str]) -> Backup | None:
         """Returns the backup of what the learner had written, if anything."""
-        rewrite = self.rewrite(lesson, solution, solution, is_listed=bool(lesson.plan.listed_by))
-        is_own_work = not (self.is_untouched(lesson) or self.holds(lesson, solution))
-        reason = f"the solution of lesson {lesson.number}"
-        backup = Backups(self._lab).make(reason, rewrite.files) if is_own_work else None
-        self.apply(rewrite)
+        with self._lab.editing_lock():
+            rewrite = self.rewrite(
+                lesson, solution, solution, is_listed=bool(lesson.plan.listed_by)
+            )
+            is_own_work = not (self.is_untouched(lesson) or self.holds(lesson, solution))
+            reason = f"the solution of lesson {lesson.number}"
+            backup = Backups(self._lab).make(reason, rewrite.files) if is_own_work else None
+            self.apply(rewrite)
         return backup
 
     def rewrite(

@@ -19,7 +19,7 @@ _ASKED_FOR = (Cause.EDIT, Cause.DROP, Cause.VACUUM)
 
 def erase_earlier_folders(reach: Reach, erasures: Sequence[Erasure]) -> None:
     catalog = Catalog(reach.lab)
-    for erasure in _asked_for(erasures):
+    for erasure in asked_for(erasures):
         if erasure.removal.table:
             catalog.forget_folder_before(erasure.removal.table)
 
@@ -27,7 +27,7 @@ def erase_earlier_folders(reach: Reach, erasures: Sequence[Erasure]) -> None:
 def erase_abandoned_work(reach: Reach, erasures: Sequence[Erasure]) -> None:
     """What a failed or killed update had begun. One that is running clears it by itself."""
     lab = reach.lab
-    if any(_asked_for(erasures)):
+    if any(asked_for(erasures)):
         with lab.if_idle() as is_idle:
             if is_idle:
                 Catalog(lab).remove_unreferenced_data()
@@ -40,7 +40,7 @@ def erase_abandoned_work(reach: Reach, erasures: Sequence[Erasure]) -> None:
 
 def erase_probes(reach: Reach, erasures: Sequence[Erasure]) -> None:
     """The next check makes them anew."""
-    for erasure in _asked_for(erasures):
+    for erasure in asked_for(erasures):
         names = {name.rpartition(".")[2] for name in erasure.datasets}
         for folder in reach.lab.store.glob("probes/*"):
             results = {file.stem.removesuffix("_judged") for file in folder.glob("*.parquet")}
@@ -64,7 +64,7 @@ def erase_in_backups(reach: Reach, erasures: Sequence[Erasure]) -> None:
     """A pipeline can build its tables again. A table made by hand goes only if it is the same."""
     for backup, made in backups_of(reach.lab):
         saved, saved_reach = Catalog(backup), Reach(backup)
-        for erasure in [each for each in _asked_for(erasures) if each.covers(made)]:
+        for erasure in [each for each in asked_for(erasures) if each.covers(made)]:
             source, changed = erasure.removal.source, erasure.removal.table
             with suppress(DltlabError):  # a damaged backup cannot be restored either
                 names = erasure.datasets | saved_reach.related(source)
@@ -85,5 +85,5 @@ def backups_of(lab: Lab) -> Iterator[tuple[Lab, datetime | None]]:
         yield Lab(folder.parent), made
 
 
-def _asked_for(erasures: Sequence[Erasure]) -> Iterator[Erasure]:
+def asked_for(erasures: Sequence[Erasure]) -> Iterator[Erasure]:
     return (erasure for erasure in erasures if erasure.cause in _ASKED_FOR)

@@ -1,6 +1,7 @@
 """Typing that is not saved yet, kept in the lab so that it outlives a tab and a server."""
 
 from contextlib import suppress
+from pathlib import Path
 from typing import Annotated
 
 import msgspec
@@ -25,6 +26,8 @@ class Draft(Struct, frozen=True):
     text: str | None
     base: str | None = None
     time: float = 0
+    # The number of the last rename that `key` takes account of.
+    since: int | None = None
 
 
 class Drafts:
@@ -32,20 +35,29 @@ class Drafts:
         self._context, self._folder = context, context.lab.store / "drafts"
 
     def put(self, draft: Draft) -> None:
+        """What comes late, such as another tab's word that it took the draft over, is ignored."""
         file = private_folder(self._folder) / f"{self._owner(draft)}-{draft.id}.json"
-        if draft.text is None:
-            file.unlink(missing_ok=True)
-        else:
-            replace_file(file, to_json(draft))
+        with self._context.lab.editing_lock():
+            if (kept := _read(file)) and kept.time > draft.time:
+                return
+            if draft.text is None:
+                file.unlink(missing_ok=True)
+            else:
+                replace_file(file, to_json(draft))
 
     def all(self) -> list[Draft]:
         redactor, drafts = Secrets(self._context.lab).redactor(), []
         for file in [*self._folder.glob("lab-*"), *self._folder.glob(f"{self._context.id}-*")]:
-            with suppress(OSError, msgspec.DecodeError):
-                draft = from_json(file.read_bytes(), Draft)
+            if draft := _read(file):
                 drafts.append(replace(draft, text=without_secrets(draft.text or "", redactor)))
         return drafts
 
     def _owner(self, draft: Draft) -> str:
         """Another workbench on this lab means another file by `source/x.py`."""
         return "lab" if draft.key.startswith("lab/") else self._context.id
+
+
+def _read(file: Path) -> Draft | None:
+    with suppress(OSError, msgspec.DecodeError):
+        return from_json(file.read_bytes(), Draft)
+    return None

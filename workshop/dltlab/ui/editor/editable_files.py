@@ -1,17 +1,20 @@
-"""The files that the editor may open. A request names one by its key, and never by a path."""
+"""The files that the page lists, and those among them that the editor opens."""
 
-import os
-import re
 import time
-from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
+from msgspec import Struct
+
 from dltlab.errors import DltlabError
-from dltlab.project.source.folders import DATA_FOLDERS, files_under
+from dltlab.operations.files.changes import LARGEST_UPLOAD_BYTES
+from dltlab.operations.files.listing import Listed, listing
+from dltlab.operations.files.workspace import Workspace
+from dltlab.project.source.folders import DATA_FOLDERS
 from dltlab.project.source.import_graph import follow_imports
 from dltlab.text import content_digest
+from dltlab.ui.editor.file_tree import Row, tree_of
 from dltlab.ui.state.context import PageContext
 
 LANGUAGES = {
@@ -28,14 +31,20 @@ LANGUAGES = {
 MOST_FILES = 2000
 # A shared folder's clock is this coarse, so a file that is newer may change again unnoticed.
 _SETTLING_SECONDS = 3
-_NEW_NAME = re.compile(r"(\w[\w .-]*/)*\w[\w .-]*")
+_EXPORTS, _SINGLE_FILES = "lab/export", "source/*"
+
+
+class Tree(Struct, rename="camel"):
+    roots: list[Row]
+    largest_upload: int = LARGEST_UPLOAD_BYTES
 
 
 class EditableFiles:
     def __init__(self, context: PageContext) -> None:
         self._context = context
-        self._taken_in: list[Path] = []
+        self.workspace = Workspace(context.lab, context.sources, context.mounts)
         self._versions: dict[Path, tuple[object, str]] = {}
+        self._roots: list[Listed] = []
         self.files: dict[str, Path] = {}
         self.follow_pipeline()
 
@@ -47,13 +56,23 @@ class EditableFiles:
                 [*pipeline.sources, *pipeline.test_sources] if pipeline.settings_file else named
             )
             roots, configuration = pipeline.import_roots, pipeline.configuration
-            self._taken_in = follow_imports(listed, roots, configuration, as_notebooks=True).files
+            imports = follow_imports(listed, roots, configuration, as_notebooks=True)
+            self.workspace.take_in(imports.files)
         self.look()
 
     def look(self) -> dict[str, Path]:
-        files = islice(filter(self._may_open, self._candidates()), MOST_FILES)
-        self.files = {self.key_of(file): file for file in files}
+        self._roots = roots = self._list_roots()
+        listed = (each for root in roots for each in root.walk() if each.children is None)
+        texts = islice((each for each in listed if _is_text(each.key)), MOST_FILES)
+        self.files = {each.key: Path(each.path) for each in texts}
         return self.files
+
+    def tree(self) -> Tree:
+        """As of the last look."""
+        roots = [(each.key.removesuffix("/*"), each) for each in self._roots]
+        with suppress(DltlabError, OSError):
+            roots.append((_EXPORTS, listing(_EXPORTS, self.workspace.existing(_EXPORTS))))
+        return Tree(tree_of(roots, always=self.files, fixed=(_EXPORTS, _SINGLE_FILES)))
 
     def versions(self) -> dict[str, str]:
         versions = {}
@@ -63,34 +82,25 @@ class EditableFiles:
         return versions
 
     def file(self, key: str) -> Path:
-        if file := self.look().get(key):
+        if _is_text(key) and (file := self.workspace.existing(key)).is_file():
             return file
         raise DltlabError("FILE_NOT_FOUND", f"There is no file {key} to edit here.")
 
     def place(self, key: str) -> Path:
         """Where the file of this key is, or would be made."""
-        if file := self.look().get(key):
-            return file
-        top, _, name = key.partition("/")
-        file = (self._context.lab.root if top == "lab" else self._base) / name
-        folders = [self._context.lab.root, *(s for s in self._context.sources if s.is_dir())]
-        is_ours = top == "lab" and name.split("/")[0] in (*DATA_FOLDERS, "export", "dltlab.toml")
-        is_inside = file in self._context.sources or any(map(file.is_relative_to, folders))
-        is_plain = _NEW_NAME.fullmatch(name) and self.key_of(file) == key and not is_ours
-        if not (is_plain and is_inside and self._may_open(file)) or os.path.lexists(file):
+        is_listed = key in self.files or key in self.workspace.single_files
+        file = self.workspace.path_of(key) if is_listed else self.workspace.changeable(key)
+        is_data = key.startswith(tuple(f"lab/{folder}/" for folder in DATA_FOLDERS))
+        if not _is_text(key) or (is_data and not is_listed) or file.is_dir():
             raise DltlabError(
                 "INVALID_FILE_NAME",
-                f"The page cannot make a file {key}.",
-                "Choose a name inside the lab or the pipeline's folder, "
-                f"ending in one of {', '.join(LANGUAGES)}.",
+                f"The editor cannot make a file `{key}`.",
+                f"Choose a name outside the volumes that ends in one of {', '.join(LANGUAGES)}.",
             )
         return file
 
     def key_of(self, file: Path) -> str:
-        root = self._context.lab.root
-        if file.is_relative_to(root):
-            return f"lab/{file.relative_to(root)}"
-        return f"source/{os.path.relpath(file, self._base)}"
+        return self.workspace.key_of(file)
 
     def key_for(self, recorded: str) -> str | None:
         """For a path in an event. The lab may have moved since, so its ending has to do."""
@@ -105,21 +115,20 @@ class EditableFiles:
                 return alike[0]
         return None
 
-    @property
-    def _base(self) -> Path:
-        folders = [s if s.is_dir() else s.parent for s in self._context.sources]
-        return Path(os.path.commonpath(folders)) if folders else self._context.lab.root
-
-    def _candidates(self) -> Iterator[Path]:
-        for source in self._context.sources:
-            yield from files_under(source) if source.is_dir() else filter(Path.is_file, [source])
-        yield from filter(Path.is_file, self._taken_in)
-        yield from files_under(self._context.lab.root)
-
-    def _may_open(self, file: Path) -> bool:
-        is_linked = file.resolve() != file
-        is_stored = self._context.lab.store.name in file.parts
-        return file.suffix.lower() in LANGUAGES and not (is_linked or is_stored)
+    def _list_roots(self) -> list[Listed]:
+        """What was opened comes first, unless the lab's own listing has it."""
+        workspace = self.workspace
+        lab = listing("lab", workspace.lab.root)
+        seen = {each.key for each in lab.walk()}
+        opened = []
+        for key in [*map(self.key_of, sorted(workspace.opened_folders)), *workspace.single_files]:
+            if key not in seen:
+                with suppress(DltlabError, OSError):
+                    opened.append(listing(key, workspace.existing(key)))
+                    seen |= {each.key for each in opened[-1].walk()}
+        folders = [each for each in opened if each.children is not None]
+        files = tuple(each for each in opened if each.children is None)
+        return [*folders, *([Listed(_SINGLE_FILES, "", "", children=files)] if files else []), lab]
 
     def _version(self, file: Path) -> str:
         status = file.stat()
@@ -130,3 +139,7 @@ class EditableFiles:
             has_settled = time.time() - status.st_mtime > _SETTLING_SECONDS
             self._versions[file] = (stamp if has_settled else None, version)
         return version
+
+
+def _is_text(key: str) -> bool:
+    return key[key.rfind(".") :].lower() in LANGUAGES

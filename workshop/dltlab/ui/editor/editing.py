@@ -1,10 +1,10 @@
 """Reading and saving a file for the editor. No version is lost, and no secret leaves."""
 
+import re
 from collections import defaultdict
 from itertools import count
 from pathlib import Path
 
-from filelock import FileLock
 from msgspec import Struct
 
 from dltlab.atomic import replace_file
@@ -15,6 +15,9 @@ from dltlab.course.backups import inside_lab
 from dltlab.errors import DltlabError
 from dltlab.text import LARGEST_SOURCE_BYTES, read_bytes, read_text, require_size, version_of
 from dltlab.ui.editor.editable_files import LANGUAGES
+
+# In letters of up to four bytes.
+_LONGEST_ASIDE_NAME = 60
 
 
 class Opened(Struct):
@@ -35,7 +38,7 @@ def save_file(
     lab: Lab, file: Path, text: str, base: str | None, *, insists: bool = False
 ) -> tuple[str, Path | None]:
     """`base` is the version that was edited. Gives the new one, and where another was put."""
-    with FileLock(lab.store / "editing.lock"):
+    with lab.editing_lock():
         old = read_bytes(file) if file.exists() else None
         is_conflict = old is not None and version_of(old) != base
         if is_conflict and not insists:
@@ -55,9 +58,11 @@ def save_file(
 
 def set_aside(lab: Lab, name: str, contents: bytes) -> Path:
     """As text, so that no pipeline takes it for source."""
+    name = re.sub(r"[^\w .()-]", "_", name)[-_LONGEST_ASIDE_NAME:].lstrip(".")
     places = (lab.root / "conflicts" / f"{name}.{number}.txt" for number in count(1))
-    place = inside_lab(lab, next(place for place in places if not place.exists()))
-    replace_file(place, contents)
+    with lab.editing_lock():
+        place = inside_lab(lab, next(place for place in places if not place.exists()))
+        replace_file(place, contents)
     return place
 
 

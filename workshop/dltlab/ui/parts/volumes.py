@@ -1,60 +1,64 @@
-"""The files in the lab's volumes and other storage, and the first rows of one."""
+"""The files in the lab's volumes and other storage, and the first rows of any file."""
 
 import csv
-from dataclasses import dataclass
-from datetime import UTC, datetime
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
 import pyarrow
 import pyarrow.parquet
 
-from dltlab.catalog.lab import Lab
+from dltlab.catalog.names import sql_string
 from dltlab.catalog.tables import Catalog
 from dltlab.errors import DltlabError
-from dltlab.project.source.folders import DATA_FOLDERS, files_under
+from dltlab.operations.files.listing import Listed, listing
+from dltlab.operations.files.workspace import Workspace
+from dltlab.project.source.folders import DATA_FOLDERS
 from dltlab.text import decode
 from dltlab.ui.editor.editing import without_secrets
+from dltlab.ui.editor.file_tree import Row, tree_of
 from dltlab.ui.parts.rendering import Renderer
 from dltlab.values.arrow import rows_in
 
-_MOST_FILES, _MOST_BYTES, _MOST_LINES = 500, 2**18, 500
+_MOST_BYTES, _MOST_LINES = 2**18, 500
+_VOLUMES = "lab/Volumes/"
 
 
-@dataclass(frozen=True)
-class Entry:
-    key: str
-    name: str
-    size: int
-    time: datetime
+def volume_rows(workspace: Workspace, first: Path | None) -> list[Row]:
+    """The volume `first` heads the list."""
+    folders = [listing(key, path) for key, path in _storage(workspace, first).items()]
+    return tree_of((each.key.removeprefix(_VOLUMES).removeprefix("lab"), each) for each in folders)
 
 
-def volumes_part(render: Renderer, lab: Lab, chosen: str | None, first: Path | None) -> str:
-    """The volume `first` heads the list, and its newest file is shown if none was chosen."""
+def preview_part(
+    render: Renderer, workspace: Workspace, key: str | None, first: Path | None
+) -> str:
+    """With no key, of the newest file in the first volume."""
+    if key is None:
+        volume = next(iter(_storage(workspace, first).items()), None)
+        if not (newest := volume and _newest(listing(*volume))):
+            return render("volumes", key=None, has_volume=volume is not None)
+        key = newest.key
+    if (file := workspace.existing(key)).is_dir():
+        raise DltlabError("FILE_NOT_FOUND", f"`{key}` is a folder.", "Choose a file in it.")
+    path = key.removeprefix("lab") if key.startswith(_VOLUMES) else None
+    has_rows = path and file.suffix.lower() in (".csv", ".json", ".parquet")
+    query = f"SELECT * FROM read_files({sql_string(path)})" if has_rows else None
+    return render("volumes", key=key, path=path, query=query, **_beginning(render, file))
+
+
+def _storage(workspace: Workspace, first: Path | None) -> dict[str, Path]:
+    lab, found = workspace.lab, {}
     folders = [*Catalog(lab).volume_folders().values(), *(lab.root / n for n in DATA_FOLDERS[1:])]
-    folders.sort(key=lambda folder: folder != first)
-    real = [folder for folder in folders if folder.is_dir() and folder.resolve() == folder]
-    listing = {f"/{lab.portable(folder)}": _entries(lab, folder) for folder in real}
-    entries = {entry.key: entry for listed in listing.values() for entry in listed}
-    if chosen is not None and chosen not in entries:
-        raise DltlabError("FILE_NOT_FOUND", f"The lab's volumes have no file {chosen}.")
-    newest = max(next(iter(listing.values()), []), key=lambda entry: entry.time, default=None)
-    entry = entries[chosen] if chosen else newest
-    shown = _beginning(render, lab.root / entry.key) if entry else {}
-    return render("volumes", listing=listing, entry=entry, most=_MOST_FILES, **shown)
+    for key in map(workspace.key_of, sorted(folders, key=lambda folder: folder != first)):
+        with suppress(DltlabError):
+            found[key] = workspace.existing(key)
+    return found
 
 
-def _entries(lab: Lab, folder: Path) -> list[Entry]:
-    files = islice((file for file in files_under(folder) if not file.is_symlink()), _MOST_FILES)
-    return [
-        Entry(
-            lab.portable(file),
-            str(file.relative_to(folder)),
-            file.stat().st_size,
-            datetime.fromtimestamp(file.stat().st_mtime, UTC),
-        )
-        for file in files
-    ]
+def _newest(folder: Listed) -> Listed | None:
+    files = (each for each in folder.walk() if each.children is None)
+    return max(files, key=lambda each: each.modified, default=None)
 
 
 def _beginning(render: Renderer, file: Path) -> dict[str, object]:

@@ -1,10 +1,11 @@
 // The open files: what was typed in each, and how that stands to the file on disk.
 import { reporting } from "../actions.js";
 import { one } from "../dom.js";
-import { ask, on, topics } from "../server.js";
+import { randomId } from "../random_id.js";
+import { Refusal, ask, on, topics } from "../server.js";
 import { toast } from "../toasts.js";
-import { changeBetween, newState, newView } from "./code.js";
-import { keepDraft, keptDrafts, newDraftId, sendDrafts } from "./drafts.js";
+import { changeBetween, changeOfKind, newState, newView } from "./code.js";
+import { endDraft, keepDraft, keptDrafts, sendDrafts } from "./drafts.js";
 import { marks, marksFor } from "./marks.js";
 
 export const buffers = new Map();
@@ -43,15 +44,19 @@ function adopt(buffer, { text, version, hides_secret }) {
   setText(buffer, text);
 }
 
-async function load(key, file) {
-  const { text, version, language, hides_secret } = file ?? (await ask("read", { key }));
-  const buffer = { id: newDraftId(), key, saved: text, base: version, hidesSecret: hides_secret };
-  const onChange = () => noteDraft(buffer);
+async function load({ key, since, text, version, language, hides_secret }) {
+  const buffer = { id: randomId(), key, since, saved: text, base: version, hidesSecret: hides_secret };
+  const onChange = () => {
+    noteDraft(buffer);
+    if (buffer.isInConflict && !isUnsaved(buffer)) followDisk();
+  };
   buffer.state = await newState({ text, language, label: key, onChange, extensions: [marks] });
   change(buffer, marksFor(key));
   buffers.set(key, buffer);
   return buffer;
 }
+
+const loaded = async (key) => buffers.get(key) ?? load(await ask("read", { key }));
 
 function show(buffer) {
   if (current) current.state = view.state;
@@ -66,25 +71,29 @@ function drop(buffer) {
   show(buffer === current ? [...buffers.values()].at(-1) : current);
 }
 
-export const open = inTurn(async (key) => show(buffers.get(key) ?? (await load(key))));
-export const close = inTurn(drop);
+export const open = inTurn(async (key) => show(await loaded(key)));
+
+/** It stays open if more was typed while it was being saved. */
+export const close = inTurn((buffer, discards) => (discards || !isUnsaved(buffer)) && drop(buffer));
 
 /** Files with unsaved typing stay open too. */
 export const showOnly = inTurn(async (keys) => {
   [...buffers.values()].filter((each) => !isUnsaved(each) && !keys.includes(each.key)).forEach(drop);
   const present = keys.filter((key) => key in topics.files);
-  for (const key of present) buffers.has(key) || (await reporting(() => load(key)));
+  for (const key of present) await reporting(() => loaded(key));
   show(buffers.get(present[0]) ?? current);
 });
 
 /** Gives where the file's other version was put, if it had to give way. */
-export const save = inTurn(async (buffer, insists = false) => {
-  const [key, text] = [buffer.key, textOf(buffer)];
-  if (!isUnsaved(buffer) && !insists) return;
+export const save = inTurn(async (buffer, { insists = false, mayCreate = true } = {}) => {
+  const [{ key, base, since }, text] = [buffer, textOf(buffer)];
+  const isDue = buffer.isRemoved ? mayCreate : isUnsaved(buffer) || insists;
+  if (!isDue || buffers.get(key) !== buffer) return;
   try {
-    const { version, aside } = await ask("save", { key, text, base: buffer.base, insists });
-    Object.assign(buffer, { saved: text, base: version, isInConflict: false });
-    return aside;
+    const saved = await ask("save", { key, text, base, since, insists, may_create: mayCreate });
+    buffer.isRemoved = !saved;
+    if (saved) Object.assign(buffer, { saved: text, base: saved.version, isInConflict: false });
+    return saved?.aside;
   } catch (error) {
     buffer.isInConflict ||= error.code === "FILE_CHANGED";
     show(buffer);
@@ -94,56 +103,117 @@ export const save = inTurn(async (buffer, insists = false) => {
   }
 });
 
-export async function saveAll() {
-  for (const buffer of [...buffers.values()]) await save(buffer);
+/** Only Save itself makes a deleted file again. One that cannot be saved keeps no other from it. */
+export async function saveAll({ mayCreate = false } = {}) {
+  const results = await Promise.allSettled([...buffers.values()].map((each) => save(each, { mayCreate })));
+  const failure = results.findLast(({ status }) => status === "rejected");
+  if (failure) throw failure.reason;
 }
 
-/** Gives where the typing was put. */
+/** Gives where the typing was put, with all that was typed on the way there. */
+async function setAside(buffer) {
+  const text = textOf(buffer);
+  const aside = await ask("set_aside", { key: buffer.key, text });
+  return text === textOf(buffer) ? aside : setAside(buffer);
+}
+
 export const takeTheirs = inTurn(async (buffer) => {
   const theirs = await ask("read", { key: buffer.key });
-  const aside = await ask("set_aside", { key: buffer.key, text: textOf(buffer) });
+  const aside = await setAside(buffer);
   adopt(buffer, theirs);
   return aside;
 });
 
-const followDisk = inTurn(async () => {
+/** Its tab keeps its place, and its text can still be undone. */
+async function followRename(buffer, { key, language }) {
+  const [newKind, other] = [await changeOfKind({ language, label: key }), buffers.get(key)];
+  if (other && isUnsaved(other)) {
+    toast({ text: `Your typing in the earlier ${nameOf(key)} is kept as ${await setAside(other)}.` });
+  }
+  if (other && other === current) show(buffer);
+  if (other) drop(other);
+  const inOrder = [...buffers.values()];
+  buffer.key = key;
+  buffers.clear();
+  inOrder.forEach((each) => buffers.set(each.key, each));
+  change(buffer, newKind);
+}
+
+async function follow(buffer) {
+  const file = await ask("read_again", { key: buffer.key, since: buffer.since });
+  if (!file) {
+    Object.assign(buffer, { isRemoved: true, isInConflict: false });
+    return isUnsaved(buffer) || drop(buffer);
+  }
+  if (file.key !== buffer.key) await followRename(buffer, file);
+  Object.assign(buffer, { isRemoved: false, since: file.since });
+  if (!isUnsaved(buffer) || file.text === textOf(buffer)) return adopt(buffer, file);
+  buffer.isInConflict = file.version !== buffer.base;
+  if (!buffer.isInConflict) buffer.saved = file.text;
+  noteDraft(buffer);
+}
+
+/** After an outage even a file that looks the same may be another, which took its name. */
+const followDisk = inTurn(async ({ afterOutage } = {}) => {
   for (const buffer of [...buffers.values()]) {
-    const version = topics.files[buffer.key];
-    if (version === buffer.base && !buffer.isInConflict) continue;
-    const file = await ask("read", { key: buffer.key }).catch((error) => error);
-    if (file.code === "FILE_NOT_FOUND" && !isUnsaved(buffer)) drop(buffer);
-    else if (file.code) buffer.isInConflict = false;
-    else if (!isUnsaved(buffer) || file.text === textOf(buffer)) adopt(buffer, file);
-    else buffer.isInConflict = file.version !== buffer.base;
+    const isCurrent = topics.files[buffer.key] === buffer.base && !buffer.isInConflict && !buffer.isRemoved;
+    if (buffers.get(buffer.key) !== buffer || (isCurrent && !afterOutage)) continue;
+    await follow(buffer).catch(ignoreRefusal); // tried again at the next change
   }
   announce();
 });
 
+function ignoreRefusal(error) {
+  if (!(error instanceof Refusal)) throw error;
+}
+
+/** Gives its buffer, if that now has its text. */
+async function restore(draft) {
+  const file = await ask("read_again", { key: draft.key, since: draft.since });
+  const gone = { key: draft.key, since: draft.since, text: "", version: null };
+  const buffer = buffers.get((file ?? gone).key) ?? (await load(file ?? gone));
+  buffer.isRemoved = !file;
+  if (draft.text === buffer.saved || draft.text === textOf(buffer)) return null;
+  if (isUnsaved(buffer)) {
+    const aside = await ask("set_aside", { key: buffer.key, text: draft.text });
+    toast({ text: `Another tab had other typing in ${nameOf(buffer.key)}. That is kept as ${aside}.` });
+    return null;
+  }
+  buffer.isInConflict = buffer.base !== null && buffer.base !== draft.base;
+  buffer.base = draft.base;
+  setText(buffer, draft.text);
+  show(buffer);
+  return buffer;
+}
+
+let areDraftsDue = false;
+
 export const restoreDrafts = inTurn(async () => {
   const restored = new Set();
-  for (const draft of await keptDrafts()) {
-    const gone = { text: "", version: null };
-    const buffer = buffers.get(draft.key) ?? (await load(draft.key).catch(() => load(draft.key, gone)));
-    const isNews = draft.text !== buffer.saved && draft.text !== textOf(buffer);
-    if (isNews && isUnsaved(buffer)) {
-      const aside = await reporting(() => ask("set_aside", { key: draft.key, text: draft.text }));
-      if (!aside) continue;
-      toast({ text: `Another tab had other typing in ${nameOf(draft.key)}. That is kept as ${aside}.` });
-    } else if (isNews) {
-      buffer.isInConflict = buffer.base !== null && buffer.base !== draft.base;
-      buffer.base = draft.base;
-      setText(buffer, draft.text);
-      show(buffer);
-      restored.add(nameOf(draft.key));
-    }
-    keepDraft({ ...draft, text: null });
+  areDraftsDue = false;
+  const leaveForLater = (error) => {
+    ignoreRefusal(error);
+    areDraftsDue = true;
+  };
+  const own = new Set([...buffers.values()].map(({ id }) => id));
+  for (const draft of (await keptDrafts().catch(leaveForLater)) ?? []) {
+    if (own.has(draft.id)) continue;
+    await restore(draft).then((buffer) => {
+      if (buffer) restored.add(nameOf(buffer.key));
+      endDraft(draft);
+    }, leaveForLater);
   }
   if (restored.size) toast({ text: `Your unsaved typing in ${[...restored].join(", ")} is back.` });
 });
 
-on("files", followDisk);
+on("files", () => followDisk());
 on("problems", () => buffers.forEach((buffer) => change(buffer, marksFor(buffer.key))));
-on("isOnline", () => topics.isOnline && sendDrafts());
+on("isOnline", () => {
+  if (!topics.isOnline) return;
+  sendDrafts();
+  if (topics.files) followDisk({ afterOutage: true });
+  if (areDraftsDue) restoreDrafts();
+});
 // Another tab may have taken over this one's drafts, and then ended them.
 document.addEventListener("visibilitychange", () => {
   buffers.forEach(noteDraft);

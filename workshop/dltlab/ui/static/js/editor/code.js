@@ -22,21 +22,32 @@ const tabAcceptsCompletion = {
 
 export const newView = (parent) => new EditorView({ parent, extensions: EditorView.cspNonce.of(nonce) });
 
-export async function newState({ text, language, label, onChange, extensions = [] }) {
+// What a rename of the file can change.
+const kind = new cm.Compartment();
+
+async function ofKind({ language, label }) {
   const support = await cm.languages.find(({ name }) => name === language)?.load();
   const offers = [{ autocomplete: completions(language) }];
+  return [
+    support ?? [],
+    cm.indentUnit.of(language === "Python" ? "    " : "  "),
+    cm.EditorState.languageData.of(() => offers),
+    EditorView.contentAttributes.of({ "aria-label": label, tabindex: "0" }),
+  ];
+}
+
+export const changeOfKind = async (file) => ({ effects: kind.reconfigure(await ofKind(file)) });
+
+export async function newState({ text, language, label, onChange, extensions = [] }) {
   return cm.EditorState.create({
     doc: text,
     extensions: [
       cm.basicSetup,
-      support ?? [],
+      kind.of(await ofKind({ language, label })),
       cm.syntaxHighlighting(highlighting),
-      cm.indentUnit.of(language === "Python" ? "    " : "  "),
       cm.keymap.of([tabAcceptsCompletion, cm.indentWithTab]),
-      cm.EditorState.languageData.of(() => offers),
       EditorView.lineWrapping,
       EditorView.cspNonce.of(nonce),
-      EditorView.contentAttributes.of({ "aria-label": label, tabindex: "0" }),
       EditorView.updateListener.of((update) => {
         if (update.docChanged) onChange(update.state.doc.toString());
       }),

@@ -1,7 +1,7 @@
 // Unsaved typing is kept twice: here at once, for when the server stops, and in the lab soon
 // after, for when the page comes back in another browser or on another port.
 import { ask } from "../server.js";
-import { recallAll, remember } from "../storage.js";
+import { recall, recallAll, remember } from "../storage.js";
 
 const PAUSE_MILLISECONDS = 400;
 const LARGEST_AT_EXIT = 20_000;
@@ -9,33 +9,48 @@ const prefix = `draft:${document.body.dataset.context}:`;
 const unsent = new Map();
 let timer;
 let sending = Promise.resolve();
-
-export function newDraftId() {
-  return [...crypto.getRandomValues(new Uint8Array(8))].map((n) => n.toString(16).padStart(2, "0")).join("");
-}
+let lastTime = 0;
+let isRemembered = true;
 
 /** A null text ends the draft. */
-export function keepDraft({ id, key, text, base = null }) {
-  const draft = { id, key, text, base, time: Date.now() };
-  remember(prefix + id, draft);
-  unsent.set(id, draft);
-  clearTimeout(timer);
-  timer = setTimeout(sendDrafts, text === null ? 0 : PAUSE_MILLISECONDS);
+export function keepDraft({ id, key, text, base = null, since = null }) {
+  lastTime = Math.max(Date.now(), lastTime + 1);
+  keep({ id, key, text, base, since, time: lastTime });
 }
 
+/** For a draft that this tab has taken over. What its own tab has typed since is kept. */
+export const endDraft = (draft) => keep({ ...draft, text: null });
+
+const isSuperseded = (draft) => recall(prefix + draft.id)?.time > draft.time;
+
+function keep(draft) {
+  const isKept = isSuperseded(draft) || remember(prefix + draft.id, draft);
+  if (draft.text !== null) isRemembered = isKept;
+  unsent.set(draft.id, draft);
+  clearTimeout(timer);
+  timer = setTimeout(sendDrafts, draft.text === null ? 0 : PAUSE_MILLISECONDS);
+}
+
+/** A draft ends only once the lab has those that may have taken its text over. */
 export function sendDrafts() {
-  sending = sending.then(() => Promise.all([...unsent.values()].map(send)));
+  const sendAll = (isWanted) => Promise.all([...unsent.values()].filter(isWanted).map(send));
+  sending = sending.then(async () => {
+    const results = await sendAll(({ text }) => text !== null);
+    if (results.every(Boolean)) await sendAll(({ text }) => text === null);
+  });
 }
 
 async function send(draft) {
   try {
     await ask("keep_draft", { draft }, { keepalive: (draft.text ?? "").length < LARGEST_AT_EXIT });
   } catch {
-    return; // it is sent again when the server is back
+    return false; // it is sent again when the server is back
   }
-  if (unsent.get(draft.id) !== draft) return;
-  unsent.delete(draft.id);
-  if (draft.text === null) remember(prefix + draft.id, null);
+  if (unsent.get(draft.id) === draft) {
+    unsent.delete(draft.id);
+    if (draft.text === null && !isSuperseded(draft)) remember(prefix + draft.id, null);
+  }
+  return true;
 }
 
 /** The newest first. */
@@ -45,6 +60,11 @@ export async function keptDrafts() {
     if (!(latest.get(draft.id)?.time > draft.time)) latest.set(draft.id, draft);
   }
   const drafts = [...latest.values()].sort((a, b) => b.time - a.time);
-  drafts.filter(({ text }) => text === null).forEach(keepDraft);
+  drafts.filter(({ text }) => text === null).forEach(endDraft);
   return drafts.filter(({ text }) => text !== null);
 }
+
+// With the browser's store full or forbidden, typing that is not sent yet is nowhere else.
+addEventListener("beforeunload", (event) => {
+  if (!isRemembered && [...unsent.values()].some(({ text }) => text !== null)) event.preventDefault();
+});

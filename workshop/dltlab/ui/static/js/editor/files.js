@@ -1,7 +1,12 @@
-// Around the editor: the list of files, the open ones' tabs, and what their buttons do.
-import { offer, perform } from "../actions.js";
+// Around the editor: the open files' tabs, and what their buttons do.
+import { offerWithoutSaving, perform } from "../actions.js";
 import { askIn, template } from "../dialogs.js";
 import { all, closeButton, element, one, patch, speak } from "../dom.js";
+import { askPath, usualFolder } from "../files/changing.js";
+import "../files/dropping.js";
+import "../files/menu.js";
+import { trees } from "../files/tree.js";
+import { previewFile } from "../files/volumes.js";
 import { uncover } from "../panes.js";
 import { ask, on, topics } from "../server.js";
 import { keepChoice } from "../storage.js";
@@ -11,7 +16,6 @@ import { EditorView } from "./code.js";
 import { listedProblems } from "./marks.js";
 
 const { buffers, isUnsaved, nameOf, view } = editor;
-const folderOf = (key) => key.slice(0, key.lastIndexOf("/"));
 const ON_SAVE = { check: ["check", {}], dry: ["run", { dry_run: true }], run: ["run", {}] };
 let problemsVisited = 0;
 
@@ -19,19 +23,6 @@ function fileButton(key, ...children) {
   const act = JSON.stringify({ do: "openFile", key });
   const attributes = { type: "button", title: key, "aria-current": key === editor.current?.key };
   return element("button", { ...attributes, "data-act": act }, ...children);
-}
-
-function drawTree() {
-  const folders = Map.groupBy(Object.keys(topics.files ?? {}), folderOf);
-  const groups = [...folders].map(([folder, keys]) => {
-    const files = keys.map((key) => fileButton(key, element("span", { class: "clipped" }, nameOf(key))));
-    const group = element("details", { id: `folder:${folder}` }, element("summary", { title: folder }, folder), ...files);
-    const isInUse = keys.some((key) => key === editor.current?.key);
-    group.open = isInUse || (!document.getElementById(group.id) && folders.size < 8);
-    return group;
-  });
-  const nothing = element("p", { class: "faint" }, "No file yet. The + above makes one.");
-  patch(one("#file-tree"), element("div", {}, ...(groups.length ? groups : [nothing])));
 }
 
 function drawOpenFiles() {
@@ -51,12 +42,14 @@ function drawOpenFiles() {
 }
 
 function stateOf(buffer) {
-  if (!(buffer.key in topics.files) && isUnsaved(buffer)) return "The file was removed. Saving makes it again.";
+  if (buffer.isRemoved) return "The file was removed. Saving makes it again.";
   const secret = buffer.hidesSecret ? " · A secret in it is hidden" : "";
   return `${isUnsaved(buffer) ? "Not saved" : "Saved"}${secret}`;
 }
 
 async function openFile({ key, line }) {
+  const isOnlyShown = trees.volume.rows.has(key) || (trees.source.rows.has(key) && !(key in topics.files));
+  if (isOnlyShown && !buffers.has(key)) return previewFile({ key });
   await editor.open(key);
   uncover("#editor");
   if (line) {
@@ -64,20 +57,20 @@ async function openFile({ key, line }) {
     const anchor = from + text.length - text.trimStart().length;
     view.dispatch({ selection: { anchor }, effects: EditorView.scrollIntoView(anchor, { y: "center" }) });
   }
-  one("#open-files [aria-current=true]").scrollIntoView({ inline: "nearest", block: "nearest" });
+  one("#open-files [aria-current=true]")?.scrollIntoView({ inline: "nearest", block: "nearest" });
   view.focus();
 }
 
 async function closeFile({ key }) {
   const buffer = buffers.get(key);
-  const choice = isUnsaved(buffer) ? await askIn(template("close")) : "discard";
+  const choice = isUnsaved(buffer) ? await askIn(template("close")) : "close";
   if (choice === "save") await editor.save(buffer);
-  if (choice) await editor.close(buffer);
+  if (choice) await editor.close(buffer, choice === "discard");
 }
 
 async function save() {
   const changed = [...buffers.values()].filter(isUnsaved);
-  await editor.saveAll();
+  await editor.saveAll({ mayCreate: true });
   speak("Saved");
   const [action, fields] = ON_SAVE[one("#on-save").value] ?? [];
   const isEndless = topics.jobs.main?.isRunning && topics.jobs.main.title.startsWith("Continuous");
@@ -85,44 +78,43 @@ async function save() {
   if (action && matters && !isEndless) await perform(action, { ...fields, may_wait: true });
 }
 
-async function askNewFile() {
-  const content = template("new-file");
-  const near = editor.current?.key ?? topics.pipeline?.sources[0];
-  const input = one("input", content);
-  input.value = `${near ? folderOf(near) : (topics.lesson?.folder ?? "lab")}/`;
-  if (!(await askIn(content))) return;
-  const key = input.value.trim();
-  if (!(key in topics.files)) await ask("save", { key, text: "", base: null });
-  await openFile({ key });
+async function askNewFile({ folder }) {
+  const path = `${folder ?? (await usualFolder("source"))}/`;
+  const help = "To make it part of a pipeline that has settings, list it under “libraries” there.";
+  await askPath({ title: "New file", verb: "Create", help, path }, async (key) => {
+    if (!(key in topics.files)) await ask("save", { key, text: "", base: null });
+    await editor.open(key);
+    await openFile({ key });
+  });
 }
 
 document.addEventListener("buffers", () => {
   drawOpenFiles();
-  drawTree();
+  trees.source.choose(editor.current?.key ?? null);
 });
-on("files", drawTree);
+on("tree", () => trees.source.show(topics.tree.roots));
 on("problems", () => {
   const count = all("#panel-problems .problem").length;
   Object.assign(one("#problem-count"), { hidden: !count, textContent: count });
 });
 keepChoice(one("#on-save"), `on-save:${document.body.className}`);
 
-offer({
+offerWithoutSaving({
   openFile,
   closeFile,
   save,
   askNewFile,
-  async keepMine() {
-    const aside = await editor.save(editor.current, true);
+  async keepMine({ buffer = editor.current }) {
+    const aside = await editor.save(buffer, { insists: true });
     if (aside) toast({ text: `Saved. The other version is kept as ${aside}.` });
   },
-  async takeTheirs() {
-    toast({ text: `Your version is kept as ${await editor.takeTheirs(editor.current)}.` });
+  async takeTheirs({ buffer = editor.current }) {
+    toast({ text: `Your version is kept as ${await editor.takeTheirs(buffer)}.` });
   },
   async compare() {
-    const mine = { key: editor.current.key, text: editor.textOf(editor.current) };
-    const choice = await askIn(await ask("compare", mine));
-    if (choice) await perform(choice);
+    const buffer = editor.current;
+    const choice = await askIn(await ask("compare", { key: buffer.key, text: editor.textOf(buffer) }));
+    if (choice) await perform(choice, { buffer });
   },
   async goToNextProblem() {
     const problems = listedProblems();

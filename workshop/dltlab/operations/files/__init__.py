@@ -1,0 +1,1 @@
+"""A user's own files: which ones a key can name, and changing them with undo."""
