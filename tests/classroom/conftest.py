@@ -1,13 +1,14 @@
+import shutil
 from pathlib import Path
 
-import psutil
 import pytest
+from playwright.sync_api import expect, sync_playwright
 
 from dltlab.catalog.lab import Lab
-from dltlab.classroom.live import client
 from dltlab.course.course import Course
+from dltlab.course.membership import MembershipFile
 from dltlab.course.tutor import Tutor
-from support.live_class import Room
+from support.live_class import Room, end_senders
 
 TINY_COURSE = Path(__file__).parents[1] / "course/tiny_course"
 
@@ -23,8 +24,36 @@ def room(project):
 def tutor(project):
     """On a course that needs no Spark."""
     lab = Lab(project.lab.root).create()
-    yield Tutor(lab, Course.of(lab, TINY_COURSE), pytest.fail, print, print)
-    client.leave(lab)
-    for child in psutil.Process().children():
-        if child.status() != psutil.STATUS_ZOMBIE and str(lab.root) in child.cmdline():
-            child.kill()
+    return Tutor(lab, Course.of(lab, TINY_COURSE), pytest.fail, print, print)
+
+
+@pytest.fixture(autouse=True)
+def no_sender_stays(tmp_path):
+    """One would try for days. That of a command's own process ends when its lab has no class."""
+    yield
+    end_senders(tmp_path)
+    for membership in tmp_path.rglob(MembershipFile(Lab(tmp_path)).path.name):
+        membership.unlink()
+
+
+@pytest.fixture
+def no_engine(monkeypatch, tmp_path):
+    """Opening a lesson starts the engine, unless it finds no Java."""
+    monkeypatch.setenv("JAVA_HOME", str(tmp_path / ".no-java"))
+    monkeypatch.setenv("DLTLAB_HOME", str(tmp_path / ".home"))
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    if program is None:
+        pytest.skip("install Chromium to test the page")
+    with sync_playwright() as playwright:
+        expect.set_options(timeout=20_000)
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def page(chromium):
+    with chromium.new_page() as opened:
+        yield opened

@@ -114,7 +114,7 @@ def test_leaving_stops_it_and_coming_back_is_the_same_learner(room, tutor):
     client.join(tutor.lab, room.address, room.code, "Samira")
     client.leave(tutor.lab)
     check(tutor)
-    assert not MembershipFile(tutor.lab).due.exists() and not client.hand_in(tutor.lab)
+    assert not MembershipFile(tutor.lab).delivery().is_due and not client.hand_in(tutor.lab)
     assert "Samira" not in room.get("/board", room.server.token)[1]
     assert [each.result(1).attempts for each in room.hand_ins()] == [0]
     client.join(tutor.lab, room.address, room.code, "Samira K")
@@ -125,7 +125,8 @@ def test_a_server_that_is_down_or_silent_costs_a_check_nothing(room, tutor):
     client.join(tutor.lab, room.address, room.code, "Sam")
     room.stop()
     check(tutor)
-    assert "did not arrive" in wait_until(lambda: client.trouble_of(tutor.lab), seconds=60)
+    assert "did not arrive" in client.trouble_of(tutor.lab)
+    wait_until(lambda: "did not answer" in client.trouble_of(tutor.lab), seconds=60)
     with socket.create_server(("127.0.0.1", room.port)) as silent:
         silent.settimeout(30)
         check(tutor)

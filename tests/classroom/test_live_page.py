@@ -1,10 +1,9 @@
 """What the instructor sees."""
 
-import shutil
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from dltlab.classroom.live.board import board_of
 from support.live_class import hand_in, record
@@ -14,16 +13,6 @@ MARKUP = '<img src=x onerror="document.title=1">`<b>`'
 
 def board(*records, has_names=True, later=timedelta()):
     return board_of(list(records), datetime.now(UTC) + later, has_names=has_names)
-
-
-@pytest.fixture
-def page():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if chromium is None:
-        pytest.skip("install Chromium to test the page")
-    with sync_playwright() as playwright:
-        expect.set_options(timeout=20_000)
-        yield playwright.chromium.launch(executable_path=chromium).new_page()
 
 
 def test_who_is_on_which_lesson():

@@ -1,9 +1,12 @@
 """A live class on loopback, and learners who hand in what a test says."""
 
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from datetime import UTC, datetime, timedelta
 from http.client import HTTPConnection
+from pathlib import Path
 from threading import Thread
+
+import psutil
 
 from dltlab.classroom.hand_in import HandIn, LessonResult, packed
 from dltlab.classroom.live import protocol
@@ -62,6 +65,23 @@ class Room:
 
     def hand_ins(self):
         return list(read_roster(self.folder).hand_ins.values())
+
+
+def senders(folder):
+    """Those that this process has started, for the labs in that folder."""
+    found = []
+    for child in psutil.Process().children():
+        with suppress(psutil.Error):
+            is_sender = "dltlab.classroom.live.sender" in child.cmdline()
+            found += [child] if is_sender and Path(child.cwd()).is_relative_to(folder) else []
+    return found
+
+
+def end_senders(folder):
+    for sender in senders(folder):
+        with suppress(psutil.NoSuchProcess):
+            sender.kill()
+            sender.wait()
 
 
 def record(name, on=1, failing=None, minutes=0, mistake="", answer=None, clock=timedelta()):

@@ -2,10 +2,12 @@
 
 import io
 import re
+import unicodedata
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Literal
@@ -13,10 +15,10 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-from dltlab.atomic import replace_file
 from dltlab.catalog.secrets import Secrets
+from dltlab.course.identity import Identity, IdentityFile, tag_of
 from dltlab.course.membership import Setback
-from dltlab.course.progress import LessonProgress, Reply
+from dltlab.course.progress import LessonProgress, Progress, Reply
 from dltlab.course.questions import questions_of
 from dltlab.course.tutor import Tutor
 from dltlab.errors import DltlabError
@@ -26,7 +28,7 @@ from dltlab.project.source.folders import files_under, left_out
 from dltlab.project.source.import_graph import follow_imports
 from dltlab.project.source.modules import Finder, is_installed
 from dltlab.records import fields_of, from_json, to_json
-from dltlab.text import read_text, require_readable
+from dltlab.text import read_text
 
 LARGEST_HAND_IN_BYTES = 5 * 2**20
 LONGEST_NAME = 200
@@ -58,14 +60,32 @@ class LessonResult(LessonProgress):
 class HandIn(Struct, kw_only=True):
     format: Literal[1] = 1
     name: Annotated[str, Meta(min_length=1, max_length=LONGEST_NAME)]
+    # Copies of a lab share it. With the name, it stands in for an id that a hand-in lacks.
     lab_id: str
+    # These three are those of the lab's Identity. An earlier release wrote none of them.
+    learner_id: str | None = None
+    serial: int = 0
+    continues: dict[str, int] = {}
     time: Annotated[datetime, Meta(tz=True)]
     course: str
     current_lesson: int | None
     practice_data: bool
     lessons: list[LessonResult]
-    # In a live class, if the last check failed.
+    # At the lesson that the learner is working on, if its last check failed.
     setback: Setback | None = None
+
+    @property
+    def tag(self) -> str:
+        return tag_of(self.learner_id or self.lab_id)
+
+    @property
+    def stopped_at(self) -> tuple[int, str] | None:
+        """The lesson and the check. An earlier release kept a setback only in a live class."""
+        if self.setback and self.learner_id:
+            return self.setback.lesson, self.setback.check
+        lesson = self.result(self.current_lesson or 1)
+        is_stopped = lesson.stopped_by and lesson.standing == "started"
+        return (lesson.number, lesson.stopped_by[-1]) if is_stopped else None
 
     @property
     def passed(self) -> list[LessonResult]:
@@ -94,37 +114,85 @@ class HandIn(Struct, kw_only=True):
         return next((lesson for lesson in self.lessons if lesson.number == number), blank)
 
 
-def write_hand_in(tutor: Tutor, name: str, file: Path) -> tuple[list[Path], list[Path]]:
-    """Returns the files that it holds, and those that it does not."""
+@dataclass(frozen=True)
+class MadeHandIn:
+    record: HandIn
+    contents: bytes
+    sources: list[Path]
+    left_out: list[Path]
+
+    @property
+    def file_name(self) -> str:
+        """No other learner's has it, whatever their name, so all can be put in one folder."""
+        return f"{file_stem(self.record.name)}-{self.record.tag}-hand-in.zip"
+
+
+def make_hand_in(tutor: Tutor, name: str) -> MadeHandIn:
+    name = checked_name(name)
     taken, left = work_of(tutor)
-    replace_file(file, packed(record_of(tutor, name), sources_of(tutor, taken)))
-    return taken, [path for path in left if path != file.resolve()]
+    sources = sources_of(tutor, taken)
+    identify(tutor, name)
+    record = record_of(tutor, name)
+    return MadeHandIn(record, packed(record, sources), taken, left)
+
+
+def checked_name(name: str) -> str:
+    name = " ".join(name.split())
+    has_controls = any(unicodedata.category(letter) in ("Cc", "Cs") for letter in name)
+    if has_controls or not 0 < len(name) <= LONGEST_NAME:
+        message = f"Give your name, in at most {LONGEST_NAME} printable characters."
+        raise DltlabError("INVALID_FLAGS", message)
+    return name
+
+
+def file_stem(name: str) -> str:
+    return re.sub(r"\W+", "-", name.lower())[:40].strip("-") or "learner"
+
+
+def identify(tutor: Tutor, name: str) -> Identity:
+    """For when a learner gives their name."""
+    with tutor.progress.editing() as progress:
+        return IdentityFile(tutor.lab).claim(name, progress.fresh_starts)
 
 
 def record_of(tutor: Tutor, name: str) -> HandIn:
-    with tutor.progress.editing() as progress:  # which stores the id, the first time
-        redactor = Secrets(tutor.lab).redactor()
+    identities, redactor = IdentityFile(tutor.lab), Secrets(tutor.lab).redactor()
+    with tutor.progress.editing() as progress:  # so that a higher serial has the later progress
+        identity = identities.read() or identities.claim(name, progress.fresh_starts)
+        serial = identities.take_serial(identity)
+    current = (each.number for each in tutor.course.lessons if each.key == progress.current)
     record = HandIn(
         name=name,
         lab_id=progress.lab_id,
+        learner_id=identity.id,
+        serial=serial,
+        continues=identity.continues,
         time=datetime.now(UTC),
         course=tutor.course.about.title,
-        current_lesson=tutor.lesson().number if progress.current else None,
+        current_lesson=next(current, None),
         practice_data=tutor.data.is_practice,
         lessons=[
             LessonResult(
                 number=each.number,
                 title=each.title,
                 questions={q.name: " ".join(q.ask.split()) for q in questions_of(each)},
-                **fields_of(progress.of(each)),
+                **fields_of(progress.of(each), without="setback"),
             )
             for each in tutor.course.lessons
         ],
+        setback=_setback_of(progress),
     )
     for reply in (reply for each in record.lessons for reply in each.replies.values()):
         if reply.answer and reply.answer != reply.outcome:  # which may be a slip of the clipboard
             reply.answer = redactor.text(reply.answer)
     return record
+
+
+def _setback_of(progress: Progress) -> Setback | None:
+    """Whoever has moved on from a lesson is not stuck in it."""
+    keys = (progress.last_checked, progress.current)
+    setbacks = (progress.lessons[key].setback for key in keys if key in progress.lessons)
+    return next(filter(None, setbacks), None)
 
 
 def sources_of(tutor: Tutor, files: list[Path]) -> dict[str, bytes]:
@@ -185,16 +253,6 @@ def _with_imports(files: list[Path], import_root: Path, lab_root: Path) -> list[
     if any(Finder().top_level(name, [lab_root]) for name in missing):
         graph = follow_imports(files, [import_root, lab_root], as_notebooks=True)
     return graph.files
-
-
-def is_hand_in(file: Path) -> bool:
-    """Being a ZIP file is not enough: so is a workbook, or a learner's own archive."""
-    try:
-        require_readable(file, LARGEST_HAND_IN_BYTES * 2)
-        with zipfile.ZipFile(file) as archive:
-            return _RECORD in archive.namelist()
-    except (zipfile.BadZipFile, OSError, DltlabError):
-        return False
 
 
 def read_hand_in(file: Path) -> HandIn:

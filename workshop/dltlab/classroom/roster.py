@@ -4,10 +4,12 @@ import csv
 import io
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from dltlab.classroom.hand_in import HandIn, read_hand_in
+from dltlab.classroom.learners import newest_of_each, shared_names
 from dltlab.classroom.tallies import Tally, tallies
 from dltlab.course.progress import Reply
 from dltlab.errors import DltlabError
@@ -30,6 +32,14 @@ class Roster:
     broken: dict[str, str]
     superseded: list[str]
 
+    def label(self, hand_in: HandIn) -> str:
+        is_shared = hand_in.name in self._shared_names
+        return f"{hand_in.name} ({hand_in.tag})" if is_shared else hand_in.name
+
+    @cached_property
+    def _shared_names(self) -> set[str]:
+        return shared_names(self.hand_ins.values())
+
     @property
     def lessons(self) -> dict[int, str]:
         titles = {r.number: r.title for each in self.hand_ins.values() for r in each.lessons}
@@ -41,9 +51,7 @@ class Roster:
         stopped = Counter(
             (r.number, check) for r in results for check in dict.fromkeys(r.stopped_by)
         )
-        stuck = Counter(
-            (r.number, r.stopped_by[-1]) for r in results if r.stopped_by and r.standing != "passed"
-        )
+        stuck = Counter(each.stopped_at for each in self.hand_ins.values())
         return [
             Obstacle(*key, people, stuck[key])
             for key, people in stopped.most_common(_OBSTACLES_SHOWN)
@@ -60,7 +68,7 @@ class Roster:
         sheet = csv.writer(text)
         header += ["solutions_seen", *(f"lesson_{n}" for n in self.lessons)]
         header += ["predictions", "predicted_right"]
-        sheet.writerow([*header, *(f"question_{q.lesson}_{q.name}" for q in questions)])
+        sheet.writerow([*header, *(f"question_{q.lesson}_{q.name}" for q in questions), "tag"])
         for file, each in self.hand_ins.items():
             sheet.writerow(
                 [
@@ -71,6 +79,8 @@ class Roster:
                     *(each.result(number).standing for number in self.lessons),
                     *(len(each.predictions), each.predicted_right),
                     *(each.result(q.lesson).replies.get(q.name, Reply()).result for q in questions),
+                    # With a sign, or a spreadsheet would take one such as 12e345 for a number.
+                    f"#{each.tag}",
                 ]
             )
         return "\ufeff" + text.getvalue()  # without the mark, Excel misreads accents
@@ -86,11 +96,8 @@ def read_roster(folder: Path) -> Roster:
                 found[name] = read_hand_in(file)
             except DltlabError as error:
                 broken[name] = f"{error.problem.message}."
-    # Two people may share a name, so a hand-in replaces only one from the same lab.
-    newest = {
-        (h.name, h.lab_id): name for name, h in sorted(found.items(), key=lambda i: i[1].time)
-    }
-    kept = {n: found[n] for n in sorted(newest.values(), key=lambda n: found[n].name.lower())}
+    in_order = sorted(newest_of_each(found), key=lambda name: (found[name].name.lower(), name))
+    kept = {name: found[name] for name in in_order}
     return Roster(kept, broken, superseded=[name for name in found if name not in kept])
 
 

@@ -1,9 +1,12 @@
-"""A lab's place in a live class. A check only leaves word here: another process sends it."""
+"""A lab's place in a live class. A change only leaves word here: another process sends it."""
 
+import fcntl
 import os
-from contextlib import suppress
-from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Annotated
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Annotated, Literal
 
 import msgspec
 from filelock import BaseFileLock, FileLock
@@ -11,13 +14,14 @@ from msgspec import Meta, Struct
 
 from dltlab.atomic import replacing
 from dltlab.catalog.lab import Lab
+from dltlab.course.identity import IdentityFile, tag_of
 from dltlab.errors import DltlabError
 from dltlab.records import from_json, to_json
 
-if TYPE_CHECKING:
-    from dltlab.course.judge import Verdict
-
 _SENDER = "dltlab.classroom.live.sender"
+
+# "leaving" until the class has heard of it, and "paused" in a lab that is not the one that joined.
+State = Literal["arrived", "waiting", "leaving", "left", "paused"]
 
 
 class Setback(Struct, kw_only=True):
@@ -36,20 +40,42 @@ class Membership(Struct, kw_only=True):
     code: str
     name: str
     key: str
-    # The key is kept, so that whoever comes back is the same learner.
+    # Whom the key was given to. An earlier release did not record it.
+    learner_id: str | None = None
     has_left: bool = False
-    setbacks: dict[int, Setback] = {}
-    last_checked: int = 0
+    is_leave_due: bool = False
+    # How often the progress has changed, and how many of those changes the class has.
+    changes: int = 1
+    changes_arrived: int = 0
+    arrived_at: datetime | None = None
+    # Why the last hand-in did not arrive whole.
+    trouble: str | None = None
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """How things stand between a lab and its class."""
+
+    state: State
+    membership: Membership
+
+    @property
+    def is_joined(self) -> bool:
+        return self.state in ("arrived", "waiting")
+
+    @property
+    def is_due(self) -> bool:
+        return self.state in ("waiting", "leaving")
+
+    @property
+    def tag(self) -> str:
+        return tag_of(self.membership.learner_id or "")
 
 
 class MembershipFile:
     def __init__(self, lab: Lab) -> None:
-        self._lab, folder = lab, lab.store / "class"
-        self.path = folder / "membership.json"
-        # Exists while a check has not been taken up by a sender.
-        self.due = folder / "due"
-        # Why the last hand-in did not arrive whole.
-        self.trouble = folder / "trouble.txt"
+        self._lab = lab
+        self.path = lab.store / "class" / "membership.json"
 
     def read(self) -> Membership | None:
         """A damaged record counts as none, and joining again mends it."""
@@ -58,47 +84,69 @@ class MembershipFile:
         except (OSError, msgspec.DecodeError):
             return None
 
-    def current(self) -> Membership | None:
+    def delivery(self) -> Delivery | None:
+        """None if the lab has never joined a class."""
         membership = self.read()
-        return None if membership is None or membership.has_left else membership
+        return membership and Delivery(self._state_of(membership), membership)
 
     def write(self, membership: Membership) -> None:
-        with replacing(self.path) as stream:
+        with self._lock("editing"), replacing(self.path) as stream:
             os.fchmod(stream.fileno(), 0o600)
             stream.write(to_json(membership))
 
-    def editing(self) -> BaseFileLock:
-        return FileLock(self.path.with_name("editing.lock"))
+    @contextmanager
+    def editing(self) -> Iterator[Membership]:
+        with self._lock("editing"):
+            if (membership := self.read()) is None:
+                raise DltlabError("NOT_IN_CLASS", "This lab is in no class.")
+            before = to_json(membership)
+            yield membership
+            if to_json(membership) != before:
+                self.write(membership)
 
-    def sending(self) -> BaseFileLock:
-        """Held by the lab's one sender. Taking it never waits."""
-        return FileLock(self.path.with_name("sending.lock"), blocking=False)
+    def delivering(self) -> BaseFileLock:
+        """Held by whoever talks to the class, so that it hears things in their order."""
+        return self._lock("delivering")
+
+    def note_change(self) -> None:
+        """Of the lab's progress. It neither waits for the network nor fails."""
+        if self.path.exists():
+            with suppress(OSError, DltlabError), self.editing() as membership:
+                membership.changes += 1
+            self.wake_sender()
 
     def wake_sender(self) -> None:
-        from dltlab.engine.control import spawn_detached
-
-        self.due.touch()
-        with self.sending():  # or a sender is at work, and will see `due`
-            pass
-        spawn_detached(["-m", _SENDER, str(self._lab.root)], self._lab.root, dict(os.environ))
-
-
-def tell_class(lab: Lab, lesson: int, failure: "Verdict | None") -> None:
-    """Has a check handed in, if the lab has joined a class. It neither waits nor fails."""
-    file = MembershipFile(lab)
-    if not file.path.exists():
-        return
-    with suppress(OSError, DltlabError), file.editing():  # a busy lock's error is an OSError
-        if (membership := file.current()) is None:
+        """Starts one, if something is due and the lab has none."""
+        delivery = self.delivery()
+        if delivery is None or not delivery.is_due:
             return
-        earlier, membership.last_checked = membership.setbacks.pop(lesson, None), lesson
-        if failure:
-            mistake = failure.mistake or next((problem.code for problem in failure.problems), "")
-            now = Setback(
-                lesson=lesson, check=failure.name, mistake=mistake, since=datetime.now(UTC)
-            )
-            if earlier and earlier.check == failure.name:
-                now.since, now.attempts = earlier.since, earlier.attempts + 1
-            membership.setbacks[lesson] = now
-        file.write(membership)
-        file.wake_sender()
+        with suppress(OSError), self.path.with_name("sender.lock").open("a") as lock:
+            # The sender inherits the lock, so no second one starts while it loads.
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            from dltlab.engine.control import spawn_detached  # slow to import
+
+            arguments = ["-m", _SENDER, str(self._lab.root), str(lock.fileno())]
+            spawn_detached(arguments, self._lab.root, dict(os.environ), inherited=[lock.fileno()])
+
+    def _state_of(self, membership: Membership) -> State:
+        if membership.has_left and not membership.is_leave_due:
+            return "left"
+        if not self._is_ours(membership):
+            return "left" if membership.has_left else "paused"
+        if membership.has_left:
+            return "leaving"
+        return "arrived" if membership.changes_arrived == membership.changes else "waiting"
+
+    def _is_ours(self, membership: Membership) -> bool:
+        """Or it is that of the lab's original, or of the learner who had the lab before."""
+        if membership.learner_id is None:
+            return True
+        file = IdentityFile(self._lab)
+        return (
+            (identity := file.read()) is not None
+            and membership.learner_id in (identity.id, *identity.continues)
+            and file.whereabouts(identity) in ("in place", "moved")
+        )
+
+    def _lock(self, purpose: str) -> BaseFileLock:
+        return FileLock(self.path.with_name(f"{purpose}.lock"), is_singleton=True)

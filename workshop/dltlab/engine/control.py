@@ -45,9 +45,13 @@ def idle_seconds() -> float:
 
 
 def spawn_detached(
-    arguments: Sequence[str], folder: Path, environment: dict[str, str], log: Path | None = None
+    arguments: Sequence[str],
+    folder: Path,
+    environment: dict[str, str],
+    log: Path | None = None,
+    inherited: Sequence[int] = (),
 ) -> ProcessId:
-    """Runs Python in a process that outlives this one."""
+    """Runs Python in a process that outlives this one, and is given these open files."""
     with (log or Path(os.devnull)).open("wb") as output, warnings.catch_warnings():
         # Python warns of a child that nobody waits for.
         warnings.simplefilter("ignore", ResourceWarning)
@@ -58,6 +62,7 @@ def spawn_detached(
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,
+            pass_fds=inherited,
             start_new_session=True,
         ).pid
     return ProcessId.of(pid)

@@ -6,10 +6,11 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from dltlab.classroom.hand_in import HandIn
+from dltlab.classroom.learners import shared_names
 from dltlab.classroom.tallies import Tally, tallies
 
 STUCK_AFTER = timedelta(minutes=10)
-# Whoever has not checked for this long has gone home, and is not stuck.
+# Whoever has done nothing for this long has gone home, and is not stuck.
 _AWAY_AFTER = timedelta(hours=2)
 _MISTAKES_SHOWN = 4
 _WRONG_ANSWERS_SHOWN = 2
@@ -17,6 +18,8 @@ _WRONG_ANSWERS_SHOWN = 2
 
 class Person(NamedTuple):
     name: str
+    # Empty unless another has that name.
+    tag: str
     has_passed: bool
     is_stuck: bool
 
@@ -40,6 +43,7 @@ class Station:
 class Wait(NamedTuple):
     minutes: int
     name: str
+    tag: str
     attempts: int
 
 
@@ -73,21 +77,24 @@ class Board:
 
 def board_of(hand_ins: list[HandIn], now: datetime, *, has_names: bool) -> Board:
     """Without names it holds none, so no template can let one out."""
-    hand_ins = sorted(hand_ins, key=lambda each: each.name.casefold())
+    hand_ins = sorted(hand_ins, key=lambda each: (each.name.casefold(), each.tag))
+    shared = shared_names(hand_ins)
     people: dict[int, list[Person]] = defaultdict(list)
     waits: dict[tuple[int, str], list[Wait]] = defaultdict(list)
     mistakes: Counter[tuple[int, str, str]] = Counter()
     for each in hand_ins:
+        tag = each.tag if each.name in shared else ""
         setback = each.setback if now - each.time < _AWAY_AFTER else None
         is_stuck = setback is not None and now - setback.since >= STUCK_AFTER
         if setback:
             mistakes[setback.lesson, setback.check, setback.mistake] += 1
         if setback and is_stuck:
             minutes = (now - setback.since) // timedelta(minutes=1)
-            waits[setback.lesson, setback.check].append(Wait(minutes, each.name, setback.attempts))
+            wait = Wait(minutes, each.name, tag, setback.attempts)
+            waits[setback.lesson, setback.check].append(wait)
         lesson = each.result(_lesson_of(each))
         has_passed = lesson.standing == "passed" and not setback
-        people[lesson.number].append(Person(each.name, has_passed, is_stuck))
+        people[lesson.number].append(Person(each.name, tag, has_passed, is_stuck))
     jams = [
         Jam(*key, len(all_), max(all_).minutes, sorted(all_, reverse=True) if has_names else [])
         for key, all_ in waits.items()

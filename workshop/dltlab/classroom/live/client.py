@@ -4,16 +4,18 @@ import http.client
 import socket
 import threading
 from contextlib import closing, suppress
+from datetime import UTC, datetime
 from typing import NoReturn
 from urllib.parse import urlsplit
 
 import msgspec
+from filelock import Timeout
 
-from dltlab.atomic import replace_file
 from dltlab.catalog.lab import Lab
-from dltlab.classroom.hand_in import packed, record_of, sources_of, work_of
+from dltlab.classroom.hand_in import checked_name, identify, packed, record_of, sources_of, work_of
 from dltlab.classroom.live import protocol
 from dltlab.course.course import Course
+from dltlab.course.identity import Identity, IdentityFile
 from dltlab.course.membership import Membership, MembershipFile
 from dltlab.course.tutor import Tutor
 from dltlab.errors import DltlabError
@@ -21,7 +23,7 @@ from dltlab.records import from_json, to_json
 
 _MESSAGE_SECONDS = 5
 _HAND_IN_SECONDS = 40
-_REFUSED_FOR_ITS_SOURCES = ("INVALID_HAND_IN", "HAND_IN_TOO_LARGE")
+_REFUSED_FOR_ITS_SOURCES = ("INVALID_HAND_IN", "HAND_IN_TOO_LARGE", "TOO_SLOW")
 
 
 def join(lab: Lab, address: str, code: str, name: str) -> str | None:
@@ -29,58 +31,95 @@ def join(lab: Lab, address: str, code: str, name: str) -> str | None:
 
     Returns what was wrong with that first hand-in, if anything.
     """
-    address, name = checked_address(address), protocol.checked_name(name)
+    address, name = checked_address(address), checked_name(name)
     code, file = protocol.plain_code(code), MembershipFile(lab.create())
-    with _tutor(lab).progress.editing() as progress:  # which stores the id, the first time
-        earlier = file.read()
-    key = earlier.key if earlier and earlier.code == code else None
-    application = protocol.Application(code=code, name=name, lab_id=progress.lab_id, key=key)
-    answer = post(address, protocol.JOIN, to_json(application))
-    try:
-        key = from_json(answer, protocol.Admission).key
-    except msgspec.DecodeError as error:
-        raise _no_class_at(address) from error
-    membership = Membership(address=address, code=code, name=name, key=key)
-    if earlier and not earlier.has_left:
-        membership.setbacks, membership.last_checked = earlier.setbacks, earlier.last_checked
-    with file.editing():
-        file.write(membership)
-    hand_in(lab)
+    with file.delivering():
+        before = file.delivery()
+        key, identity = _admission(lab, address, code, name)
+        joined = Membership(address=address, code=code, name=name, key=key, learner_id=identity.id)
+        file.write(joined)
+        if before and (before.is_joined or before.is_due):
+            _give_up_place(before.membership, joined, identity)
+        hand_in(lab)
+    file.wake_sender()
     return trouble_of(lab)
 
 
 def leave(lab: Lab) -> Membership | None:
-    """It holds whether or not the server hears of it. None if the lab was in no class."""
+    """It holds whether or not the server hears of it now. None if the lab was in no class."""
     file = MembershipFile(lab)
-    if (membership := file.current()) is None:
+    if (delivery := file.delivery()) is None or delivery.membership.has_left:
         return None
-    with file.editing():
-        file.write(msgspec.structs.replace(membership, has_left=True))
-    with suppress(DltlabError):
-        post(membership.address, protocol.LEAVE, b"", membership.key)
+    with suppress(Timeout), file.delivering().acquire(timeout=_MESSAGE_SECONDS):
+        if (latest := file.delivery()) and latest.state == "waiting":
+            hand_in(lab, _MESSAGE_SECONDS)
+    with file.editing() as membership:
+        membership.has_left, membership.is_leave_due = True, delivery.is_joined
+    with suppress(Timeout), file.delivering().acquire(timeout=_MESSAGE_SECONDS):
+        deliver(lab)
+    file.wake_sender()
     return membership
 
 
-def hand_in(lab: Lab) -> bool:
+def deliver(lab: Lab) -> None:
+    """Tries once to tell the class what is due."""
+    file = MembershipFile(lab)
+    with file.delivering():
+        delivery = file.delivery()
+        if delivery and delivery.state == "waiting":
+            hand_in(lab)
+        elif delivery and delivery.state == "leaving" and tell_leave(delivery.membership):
+            with file.editing() as membership:
+                membership.is_leave_due = False
+
+
+def hand_in(lab: Lab, seconds: float = _HAND_IN_SECONDS) -> bool:
     """Whether the results arrived. Each hand-in is whole, so it makes up for any that was lost."""
     file = MembershipFile(lab)
-    if (membership := file.current()) is None:
-        return False
+    with file.delivering():
+        if (delivery := file.delivery()) is None or not delivery.is_joined:
+            return False
+        sent = delivery.membership
+        try:
+            if not _is_admitted(lab, sent):
+                key, identity = _admission(lab, sent.address, sent.code, sent.name)
+                with file.editing() as sent:
+                    sent.key, sent.learner_id = key, identity.id
+            trouble, has_arrived = _send(_tutor(lab), sent, seconds), True
+        except (DltlabError, OSError) as error:
+            trouble, has_arrived = _reason(error), False
+        with suppress(DltlabError), file.editing() as membership:  # the lab may have been cleared
+            membership.trouble = trouble
+            if has_arrived:
+                membership.changes_arrived, membership.arrived_at = sent.changes, datetime.now(UTC)
+        return has_arrived
+
+
+def tell_leave(membership: Membership) -> bool:
+    """Whether the class now knows."""
     try:
-        trouble, has_arrived = _send(_tutor(lab), membership), True
+        post(membership.address, protocol.LEAVE, b"", membership.key)
     except DltlabError as error:
-        trouble, has_arrived = f"The last hand-in did not arrive. {error.problem.message}", False
-    if trouble:
-        replace_file(file.trouble, trouble)
-    else:
-        file.trouble.unlink(missing_ok=True)
-    return has_arrived
+        return error.code == "NOT_IN_CLASS"
+    return True
+
+
+def answers(address: str) -> bool:
+    """Whether a class is there. One refuses a hand-in that has no key."""
+    try:
+        post(address, protocol.HAND_IN, b"")
+    except DltlabError as error:
+        return error.code != "CLASS_UNREACHABLE"
+    return True
 
 
 def trouble_of(lab: Lab) -> str | None:
-    with suppress(FileNotFoundError):
-        return MembershipFile(lab).trouble.read_text("utf-8")
-    return None
+    """What the class lacks of the lab's latest progress."""
+    if (membership := MembershipFile(lab).read()) is None:
+        return None
+    if membership.changes_arrived != membership.changes:
+        return f"The last hand-in did not arrive. {membership.trouble or ''}".strip()
+    return membership.trouble
 
 
 def checked_address(address: str) -> str:
@@ -94,7 +133,7 @@ def checked_address(address: str) -> str:
     raise DltlabError(
         "INVALID_FLAGS",
         f"{address!r} is not the address of a class.",
-        "Copy the whole `join` command that your instructor shows.",
+        "Copy it from your instructor's screen. It is like http://192.0.2.7:8642.",
     )
 
 
@@ -134,31 +173,69 @@ def post(
     raise DltlabError(refusal.code, refusal.message, refusal.hint)
 
 
-def _send(tutor: Tutor, membership: Membership) -> str | None:
+def _is_admitted(lab: Lab, membership: Membership) -> bool:
+    """Under the id that it has now, which a lab that has moved or been upgraded is not."""
+    file = IdentityFile(lab)
+    identity = file.read()
+    if identity is None or identity.id != membership.learner_id:
+        return False
+    return file.whereabouts(identity) == "in place"
+
+
+def _admission(lab: Lab, address: str, code: str, name: str) -> tuple[str, Identity]:
+    """A key for that class, and whose it is."""
+    tutor, earlier = _tutor(lab), MembershipFile(lab).read()
+    identity = identify(tutor, name)
+    application = protocol.Application(
+        code=code,
+        name=name,
+        lab_id=tutor.progress.read().lab_id,
+        key=earlier.key if earlier and earlier.code == code else None,
+        secret=identity.secret,
+        earlier=identity.earlier,
+    )
+    answer = post(address, protocol.JOIN, to_json(application))
+    try:
+        return from_json(answer, protocol.Admission).key, identity
+    except msgspec.DecodeError as error:
+        raise _no_class_at(address) from error
+
+
+def _give_up_place(old: Membership, new: Membership, identity: Identity) -> None:
+    """In another class, or in this one as the learner who had the lab before."""
+    if old.code != new.code:
+        tell_leave(old)
+    elif old.learner_id not in (None, identity.id, *identity.continues):
+        tell_leave(msgspec.structs.replace(old, address=new.address))
+
+
+def _send(tutor: Tutor, membership: Membership, seconds: float) -> str | None:
     """A source that cannot be sent does not hide the learner from the instructor."""
     record = record_of(tutor, membership.name)
-    setback = membership.setbacks.get(membership.last_checked)
-    if setback and record.result(setback.lesson).stopped_by:  # or the lesson was reset since
-        record.setback = setback
 
-    def deliver(sources: dict[str, bytes]) -> None:
-        body = packed(record, sources)
-        post(membership.address, protocol.HAND_IN, body, membership.key, _HAND_IN_SECONDS)
+    def send_with(sources: dict[str, bytes]) -> None:
+        post(membership.address, protocol.HAND_IN, packed(record, sources), membership.key, seconds)
 
     try:
         sources = sources_of(tutor, work_of(tutor)[0])
     except (DltlabError, OSError) as error:
-        reason = error.problem.message if isinstance(error, DltlabError) else str(error)
+        reason = _reason(error)
     else:
         try:
-            deliver(sources)
+            send_with(sources)
             return None
         except DltlabError as error:
             if error.code not in _REFUSED_FOR_ITS_SOURCES:
                 raise
             reason = error.problem.message
-    deliver({})
+    send_with({})
     return f"The last hand-in held your results, but no source. {reason}"
+
+
+def _reason(error: DltlabError | OSError) -> str:
+    if isinstance(error, OSError):
+        return f"{error}."
+    return f"{error.problem.message} {error.problem.hint or ''}".strip()
 
 
 def _tutor(lab: Lab) -> Tutor:

@@ -1,12 +1,10 @@
 """What a learner's lab and the instructor's server say to each other."""
 
-import unicodedata
 from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from dltlab.classroom.hand_in import LONGEST_NAME
-from dltlab.errors import DltlabError
+from dltlab.course.identity import MOST_EARLIER_IDS
 
 JOIN, HAND_IN, LEAVE = "/join", "/hand-in", "/leave"
 LARGEST_MESSAGE_BYTES = 4096
@@ -18,6 +16,9 @@ class Application(Struct, kw_only=True):
     lab_id: Annotated[str, Meta(max_length=64)]
     # From an earlier joining of this class.
     key: str | None = None
+    # Those of the lab's Identity, which prove its ids. An earlier release sends neither.
+    secret: str | None = None
+    earlier: Annotated[dict[str, int], Meta(max_length=MOST_EARLIER_IDS)] = {}
 
 
 class Admission(Struct):
@@ -33,12 +34,3 @@ class Refusal(Struct):
 def plain_code(code: str) -> str:
     """It is copied from a wall, so case, spaces and dashes do not count."""
     return "".join(filter(str.isalnum, code)).upper()
-
-
-def checked_name(name: str) -> str:
-    name = " ".join(name.split())
-    has_controls = any(unicodedata.category(letter) in ("Cc", "Cs") for letter in name)
-    if has_controls or not 0 < len(name) <= LONGEST_NAME:
-        message = f"--name takes your name, in at most {LONGEST_NAME} printable characters."
-        raise DltlabError("INVALID_FLAGS", message)
-    return name

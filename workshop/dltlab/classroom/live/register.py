@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import re
 import secrets
 import threading
 import zipfile
@@ -16,8 +15,17 @@ from filelock import FileLock, Timeout
 from msgspec import Struct, field
 
 from dltlab.atomic import replacing
-from dltlab.classroom.hand_in import HandIn, packed, read_hand_in, unpacked
-from dltlab.classroom.live.protocol import Application, checked_name, plain_code
+from dltlab.classroom.hand_in import (
+    HandIn,
+    checked_name,
+    file_stem,
+    packed,
+    read_hand_in,
+    unpacked,
+)
+from dltlab.classroom.learners import newest_of_each
+from dltlab.classroom.live.protocol import Application, plain_code
+from dltlab.course.identity import id_of
 from dltlab.errors import DltlabError
 from dltlab.records import from_json, to_json
 
@@ -35,8 +43,13 @@ class Learner(Struct, kw_only=True):
     id: str = field(default_factory=lambda: secrets.token_hex(16))
     name: str
     lab_id: str
+    # As the lab proved them when it joined.
+    learner_id: str | None = None
+    continues: dict[str, int] = {}
     file: str = ""
     has_left: bool = False
+    # Until they hand in again. A lab that never got our answer does not know that it is back.
+    was_away: bool = False
 
 
 class _Record(Struct, kw_only=True):
@@ -80,29 +93,30 @@ class Register:
         return self._record.learners.get(_digest(key))
 
     def admit(self, application: Application, most_learners: int) -> str:
-        """Returns the learner's key."""
+        """Returns the learner's key. Whoever comes back without theirs gets a new one."""
         name, learners = checked_name(application.name), self._record.learners
+        proven = id_of(application.secret) if application.secret else None
         with self._lock:
-            if application.key and (learner := self.learner_with(application.key)):
-                key, learner.name, learner.has_left = application.key, name, False
-            elif len(learners) >= most_learners:
-                message = f"The class is full: it has {most_learners:,} learners."
-                raise DltlabError("CLASS_FULL", message, "Tell your instructor.")
-            else:
+            key = application.key or ""
+            learner = self.learner_with(key)
+            # A copy of a lab has the key of its original.
+            if learner is None or (proven and learner.learner_id not in (None, proven)):
+                learner = self._take_back(proven) or self._newcomer(
+                    name, application, most_learners
+                )
                 key = secrets.token_urlsafe(24)
-                learner = Learner(name=name, lab_id=application.lab_id)
-                # A report keeps one hand-in for each name and lab, and labs may be copies of one.
-                if any(other.lab_id == learner.lab_id for other in learners.values()):
-                    learner.lab_id = learner.id
-                learner.file = self._free_file_name(name)
                 learners[_digest(key)] = learner
+            learner.name, learner.has_left = name, False
+            if proven:
+                learner.learner_id = proven
+                learner.continues = {id_of(s): serial for s, serial in application.earlier.items()}
             self._save()
         return key
 
     def dismiss(self, learner: Learner) -> None:
         with self._lock:
             if not learner.has_left:
-                learner.has_left = True
+                learner.has_left = learner.was_away = True
                 self._save()
 
     def receive(self, learner: Learner, data: bytes) -> None:
@@ -113,17 +127,42 @@ class Register:
             lasted = min(max(record.time - setback.since, timedelta()), _LONGEST_SETBACK)
             setback.since = now - lasted
         record.name, record.lab_id, record.time = learner.name, learner.lab_id, now
+        record.learner_id, record.continues = learner.learner_id, learner.continues
         if os.path.lexists(self._folder / learner.file) and not self._owns_file(learner):
             with self._lock:
                 learner.file = self._free_file_name(learner.name)
                 self._save()
         self._write(learner.file, packed(record, sources, comment=learner.id.encode()))
-        self._latest[learner.id] = record
+        with self._lock:
+            self._latest[learner.id] = record
+            if learner.was_away and not learner.has_left:
+                learner.was_away = False
+                self._save()
 
     def present(self) -> list[HandIn]:
         """The latest hand-in of each who has not left."""
-        learners = list(self._record.learners.values())
-        return [self._latest[e.id] for e in learners if not e.has_left and e.id in self._latest]
+        with self._lock:
+            gone = {e.id for e in self._record.learners.values() if e.has_left or e.was_away}
+            latest = dict(self._latest)
+        return [latest[key] for key in newest_of_each(latest) if key not in gone]
+
+    def _take_back(self, learner_id: str | None) -> Learner | None:
+        """The learner of this id, whose old key no longer holds."""
+        for digest, learner in self._record.learners.items():
+            if learner_id and learner.learner_id == learner_id:
+                return self._record.learners.pop(digest)
+        return None
+
+    def _newcomer(self, name: str, application: Application, most_learners: int) -> Learner:
+        others = self._record.learners.values()
+        if len(others) >= most_learners:
+            message = f"The class is full: it has {most_learners:,} learners."
+            raise DltlabError("CLASS_FULL", message, "Tell your instructor.")
+        learner = Learner(name=name, lab_id=application.lab_id, file=self._free_file_name(name))
+        # A lab of an earlier release is known by this id and a name, and may be a copy.
+        if any(other.lab_id == learner.lab_id for other in others):
+            learner.lab_id = learner.id
+        return learner
 
     def _owns_file(self, learner: Learner) -> bool:
         file = self._folder / learner.file
@@ -134,10 +173,9 @@ class Register:
         return False
 
     def _free_file_name(self, name: str) -> str:
-        stem = re.sub(r"\W+", "-", name.lower())[:40].strip("-") or "learner"
         taken = {learner.file for learner in self._record.learners.values()}
         while True:
-            file = f"{stem}-{secrets.token_hex(4)}.zip"
+            file = f"{file_stem(name)}-{secrets.token_hex(4)}.zip"
             if file not in taken and not os.path.lexists(self._folder / file):
                 return file
 

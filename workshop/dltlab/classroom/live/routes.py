@@ -63,10 +63,11 @@ class Routes:
 
     async def _page(self, request: Request) -> Response:
         """Holds nothing of the class. On a reload its script still has the token, and goes on."""
-        is_instructor = self._register.is_token(request.query_params.get("token", ""))
+        token = request.query_params.get("token")
+        is_refused = token is not None and not self._register.is_token(token)
         bundle = BUNDLE.lstrip("/") if self._bundle else None
         page = render("live_class.html", nonce=secrets.token_urlsafe(), bundle=bundle)
-        return HTMLResponse(page, 200 if is_instructor else 403)
+        return HTMLResponse(page, 403 if is_refused else 200)
 
     def _board(self, request: Request) -> Response:
         if not self._register.is_token(_bearer(request)):
@@ -122,7 +123,7 @@ class Routes:
     def _learner(self, request: Request) -> Learner:
         learner = self._register.learner_with(_bearer(request))
         if learner is None or learner.has_left:
-            hint = "Run `dltlab class join` again."
+            hint = "Join it again, with the address and code that your instructor shows."
             raise DltlabError("NOT_IN_CLASS", "The class does not know this lab.", hint)
         return learner
 

@@ -1,48 +1,58 @@
-"""The process that hands in after a check, so that the check never waits for the network."""
+"""The process that tells the class of each change, so that no command waits for the network."""
 
+import os
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
-from filelock import Timeout
-
 from dltlab.catalog.lab import Lab
-from dltlab.classroom.live.client import hand_in
+from dltlab.classroom.live import client
 from dltlab.course.membership import MembershipFile
-from dltlab.course.progress import Progress, ProgressFile
 
-# A check's predictions are settled after it is recorded, and the next lesson is opened soon after.
-STAY_SECONDS = 30
+# After the last change that did not arrive. Then the next command, or the page, starts another.
+PATIENCE_SECONDS = 7 * 24 * 3600
+# Changes come in bursts, and a new process for each would slow the learner's machine.
+_STAY_SECONDS = 30
 _LOOK_SECONDS = 0.25
-_RETRY_SECONDS = 5
+_SHORTEST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.5, 15
 
 
-def main(lab: Lab) -> None:
-    file = MembershipFile(lab)
-    # Looks again with the lock let go: a check that found it held has started no other sender.
-    while file.due.exists() and file.current():
-        try:
-            with file.sending():
-                _follow(lab, file)
-        except Timeout:
-            return
+def pause_after(seconds_of_failure: float) -> float:
+    return min(max(seconds_of_failure / 10, _SHORTEST_PAUSE_SECONDS), _LONGEST_PAUSE_SECONDS)
 
 
-def _follow(lab: Lab, file: MembershipFile) -> None:
-    arrived: Progress | None = None
-    ends, next_try = time.monotonic() + STAY_SECONDS, 0.0
-    while file.current() and time.monotonic() < ends:
-        if file.due.exists():
-            file.due.unlink()
-            arrived, ends, next_try = None, time.monotonic() + STAY_SECONDS, 0.0
-        progress = ProgressFile(lab).read()
-        if progress != arrived and time.monotonic() >= next_try:
-            if hand_in(lab):
-                arrived = progress
-            else:
-                next_try = time.monotonic() + _RETRY_SECONDS
+def follow() -> bool:
+    """Until nothing has been due for a while. False if it has given up instead."""
+    tried: tuple[int, str] | None = None
+    changed_at = next_try = time.monotonic()
+    while True:
+        lab = Lab(Path.cwd())  # which follows a lab that is renamed
+        delivery, now = MembershipFile(lab).delivery(), time.monotonic()
+        if delivery is None or delivery.state in ("left", "paused"):
+            return True
+        membership = delivery.membership
+        if not delivery.is_due:
+            tried = None
+            if now - changed_at > _STAY_SECONDS:
+                return True
+        elif (due := (membership.changes, delivery.state)) != tried:
+            client.deliver(lab)
+            tried, changed_at = due, time.monotonic()
+            next_try = changed_at + pause_after(0)
+        elif now - changed_at > PATIENCE_SECONDS:
+            return False
+        elif now >= next_try:
+            if client.answers(membership.address):  # packing the sources takes longer than asking
+                client.deliver(lab)
+            next_try = time.monotonic() + pause_after(now - changed_at)
         time.sleep(_LOOK_SECONDS)
 
 
 if __name__ == "__main__":
-    main(Lab(Path(sys.argv[1])))
+    _, _lab_for_ps, lock = sys.argv
+    with suppress(FileNotFoundError):  # the lab was deleted
+        if follow():
+            # A change that found the lock held a moment ago has started no other sender.
+            os.close(int(lock))
+            MembershipFile(Lab(Path.cwd())).wake_sender()

@@ -8,8 +8,8 @@ import msgspec
 
 from dltlab.atomic import replace_file
 from dltlab.classroom import room
-from dltlab.classroom.hand_in import work_of
-from dltlab.classroom.live import client, protocol
+from dltlab.classroom.hand_in import checked_name, work_of
+from dltlab.classroom.live import client
 from dltlab.classroom.roster import Roster, read_roster
 from dltlab.cli import terminal
 from dltlab.cli.actions.context import find_lab, open_lab, tutor_for
@@ -48,11 +48,11 @@ def serve(folder: Path, host: str, port: int | None, bundle: Path | None) -> Non
 
 
 def join(address: str, code: str, name: str, yes: bool) -> None:
-    address, name = client.checked_address(address), protocol.checked_name(name)
+    address, name = client.checked_address(address), checked_name(name)
     tutor = tutor_for(open_lab())
     sources, _ = work_of(tutor)
     terminal.show_list(
-        f"Now, and after each check until you leave, this lab sends to {address}:",
+        f"Now, and whenever your progress changes until you leave, this lab sends to {address}:",
         [
             f"your name, {name}",
             "your lesson, results, attempts, predictions, and use of hints and solutions",
@@ -61,7 +61,7 @@ def join(address: str, code: str, name: str, yes: bool) -> None:
         ],
     )
     terminal.say(
-        "It sends them again if your progress changes in the half minute after a check. "
+        "What the class cannot be sent at once goes when it can. `dltlab status` says if it has. "
         "It sends no tables and no data files, and hides the lab's secrets."
     )
     if address.startswith("http:"):
@@ -101,7 +101,8 @@ def report(folder: Path, csv: Path | None, html: Path | None) -> None:
         terminal.say(f"Wrote {file}")
     learners = [
         msgspec.to_builtins(each)
-        | {"file": f, "predictions": len(each.predictions), "predicted_right": each.predicted_right}
+        | {"file": f, "tag": each.tag}
+        | {"predictions": len(each.predictions), "predicted_right": each.predicted_right}
         for f, each in roster.hand_ins.items()
     ]
     terminal.emit_json(
@@ -121,7 +122,7 @@ def reset_labs(folder: Path, archive: Path | None, yes: bool) -> None:
     terminal.say(
         f"\nAll the files, tables, progress, backups, secrets and events of these labs move into "
         f"{archive}, which only you can read. So do hidden files, such as .git. "
-        "Each lab keeps its download."
+        "Each lab keeps its download, and leaves its live class."
     )
     terminal.show_list(
         "These stay:", [f"{short_path(path)} ({why})" for path, why in staying.items()]
@@ -145,7 +146,7 @@ def _show_roster(roster: Roster) -> None:
     )
     rows = [
         [
-            *(each.name, each.current_lesson or "", len(each.passed)),
+            *(roster.label(each), each.current_lesson or "", len(each.passed)),
             "".join(each.result(number).mark for number in roster.lessons),
             ", ".join(each.solutions_seen),
         ]
@@ -159,7 +160,11 @@ def _show_roster(roster: Roster) -> None:
     if roster.questions:
         _show_predictions(roster)
     for file in roster.superseded:
-        terminal.show(terminal.plain(f"Left out {file}: that learner handed in again.", "dim"))
+        terminal.show(
+            terminal.plain(
+                f"Left out {file}: that learner has a newer hand-in, or the same one twice.", "dim"
+            )
+        )
     for file, reason in roster.broken.items():
         terminal.show(terminal.plain(f"Could not read {file}: it {reason}", "yellow"))
 

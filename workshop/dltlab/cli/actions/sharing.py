@@ -1,33 +1,29 @@
 """`report`, `export` and `submit`: what a learner takes away."""
 
-import re
 import shlex
 from dataclasses import replace
 from pathlib import Path
 
 from dltlab.atomic import replace_file
-from dltlab.classroom.hand_in import is_hand_in, write_hand_in
+from dltlab.classroom.hand_in import make_hand_in
+from dltlab.classroom.submitting import write_hand_in
 from dltlab.cli import terminal
 from dltlab.cli.actions.context import find_lab, mention_practice_data, open_lab, tutor_for
-from dltlab.cli.actions.inspection import no_update
 from dltlab.cli.actions.target import Target
 from dltlab.cli.invocation import quoted_path, short_path
 from dltlab.course import exporting
 from dltlab.errors import DltlabError
-from dltlab.events.history import History
 from dltlab.export.ignored_files import ignore_warning
-from dltlab.report.pipeline_page import pipeline_page
+from dltlab.operations.reports import last_update, report_of
 
 
 def report(out: Path | None) -> None:
     lab = find_lab()
-    update = next((update for update in History(lab).newest_first() if update.start), None)
-    if update is None:
-        raise no_update()
-    is_practice = mention_practice_data(lab, (name.namespace for name in update.datasets))
+    update = last_update(lab)
+    mention_practice_data(lab, (name.namespace for name in update.datasets))
     file = out or lab.root / "report.html"
     require_suffix(file, ".html")
-    replace_file(file, pipeline_page(lab, update, is_practice=is_practice))
+    replace_file(file, report_of(lab, update))
     terminal.say(f"Wrote the page. Open it in a browser: {file.resolve().as_uri()}")
 
 
@@ -61,12 +57,9 @@ def submit(name: str, out: Path | None) -> None:
     tutor = tutor_for(find_lab())
     if not tutor.lab.exists:
         raise DltlabError("NO_LAB", f"There is no lab at {tutor.lab.root}", "Name it with --lab.")
-    if not 0 < len(name.strip()) <= 200:
-        raise DltlabError("INVALID_FLAGS", "--name takes your name, in at most 200 characters.")
-    file = out or Path(re.sub(r"\W+", "-", name).strip("-").lower()[:60] + "-hand-in.zip")
-    if file.exists() and not is_hand_in(file):
-        raise DltlabError("INVALID_FLAGS", f"{file} exists, and is no hand-in.", "Name a new file.")
-    sources, left_out = write_hand_in(tutor, name.strip(), file)
+    made = make_hand_in(tutor, name)
+    file = write_hand_in(made, out or Path())
+    sources, left_out = made.sources, [path for path in made.left_out if path != file.resolve()]
     terminal.say(f"Wrote {file}", "bold")
     terminal.say(
         f"It holds your name, results and attempts, and {terminal.count(len(sources), 'file')} "

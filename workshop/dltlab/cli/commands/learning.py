@@ -118,7 +118,9 @@ def reset(
 @app.command(epilog='Example: dltlab submit --name "Ada" --out ada.zip')
 def submit(
     name: Annotated[str, Option(help="Your name, as your instructor knows it.")],
-    out: Annotated[Path | None, Option(metavar="FILE", help="By default, named for you.")] = None,
+    out: Annotated[
+        Path | None, Option(metavar="PATH", help="A file, or a folder for one named for you.")
+    ] = None,
 ) -> None:
     """Make a hand-in of your sources, results and attempts."""
     actions.sharing.submit(name, out)

@@ -71,7 +71,7 @@ def join_class(
     name: Annotated[str, Option(metavar="N", help="Your name, as your instructor will see it.")],
     yes: Yes = False,
 ) -> None:
-    """Hand in to a live class after each check."""
+    """Hand in to a live class whenever your progress changes."""
     actions.classes.join(address, code, name, yes)
 
 

@@ -1,0 +1,20 @@
+"""Random walks of a class. WALKS says how many, and WALK_SEED the first seed."""
+
+import os
+from datetime import timedelta
+
+import pytest
+
+from dltlab.classroom.live import board
+from support.class_walk import Walk, course_in
+
+FIRST_SEED = int(os.environ.get("WALK_SEED", "1"))
+SEEDS = range(FIRST_SEED, FIRST_SEED + int(os.environ.get("WALKS", "3")))
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("no_engine")
+@pytest.mark.parametrize("seed", SEEDS)
+def test_the_instructor_sees_what_each_lab_says(seed, tmp_path, page, monkeypatch):
+    monkeypatch.setattr(board, "STUCK_AFTER", timedelta())
+    Walk(seed, tmp_path, course_in(tmp_path), page).run()

@@ -1,0 +1,43 @@
+"""Which hand-ins are one learner's, and how to tell apart learners who share a name."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, TypeVar
+
+from dltlab.course.identity import plain_name
+
+if TYPE_CHECKING:
+    from dltlab.classroom.hand_in import HandIn
+
+Key = TypeVar("Key")
+
+
+def newest_of_each(hand_ins: Mapping[Key, "HandIn"]) -> list[Key]:
+    """One for each learner. Only hand-ins of an earlier release are ordered by the clock."""
+    in_order = sorted(hand_ins, key=lambda key: (hand_ins[key].serial, hand_ins[key].time))
+    newest: dict[object, Key] = {}
+    # By a learner's id, the last serial that their lab had before it moved.
+    moved_at: dict[str, int] = {}
+    upgraded = set()
+    for key in in_order:
+        each = hand_ins[key]
+        newest[each.learner_id or (each.name, each.lab_id)] = key
+        for earlier, serial in each.continues.items():
+            moved_at[earlier] = max(serial, moved_at.get(earlier, 0))
+        if each.learner_id:
+            upgraded.add((each.name, each.lab_id))
+
+    def is_continued(each: "HandIn") -> bool:
+        """A lab that has handed in since its supposed move was copied, and is a learner too."""
+        if each.learner_id is None:
+            return (each.name, each.lab_id) in upgraded
+        return each.serial <= moved_at.get(each.learner_id, -1)
+
+    return [key for key in newest.values() if not is_continued(hand_ins[key])]
+
+
+def shared_names(hand_ins: Iterable["HandIn"]) -> set[str]:
+    """Those that could be taken for another learner's, and so are shown with their tag."""
+    names = [each.name for each in hand_ins]
+    bearers = Counter(map(plain_name, names))
+    return {name for name in names if bearers[plain_name(name)] > 1}
