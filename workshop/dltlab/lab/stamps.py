@@ -1,6 +1,7 @@
 """What a result was made from, so that it can be compared with the lab as it is later."""
 
 import os
+import re
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -29,6 +30,8 @@ ABSENT = ""
 _SETTLING_SECONDS = 3
 # Past this many files under one path, a file that is edited in place goes unnoticed.
 _MOST_FILES_MEASURED = 5000
+_MOST_CACHED = 8192
+_WILDCARDS = re.compile(r"[*?[]")
 
 
 class Listing(StrEnum):
@@ -63,11 +66,11 @@ class Stamp(Struct, frozen=True):
 
 @dataclass
 class _Stored:
+    entry: Path
     entry_status: tuple[int, int]
-    # None for a view, which has no files.
-    folder: Path | None
-    name: str
-    commit: int
+    version: str
+    # The file that would end this version. None for a view, which has no files.
+    next_commit: Path | None = None
 
 
 class Versions:
@@ -84,10 +87,10 @@ class Versions:
         tables: Iterable[TableName | str] = (),
         listings: Iterable[Listing] = (),
     ) -> Stamp:
-        root, portable = self._lab.root, self._lab.portable
+        lab = self._lab
         return Stamp(
-            {portable(file): file_version(root / file) for file in sources},
-            {portable(path): _data_version(root / path) for path in data},
+            {portable(lab, file): file_version(_local(lab, file)) for file in sources},
+            {portable(lab, path): _data_version(_local(lab, path)) for path in data},
             {str(name): self._table(str(name)) for name in tables},
             {each: version_of(repr(self._listed(each)).encode()) for each in listings},
         )
@@ -112,32 +115,26 @@ class Versions:
         return sorted(".".join(entry.parts[-3:]).removesuffix(".json") for entry in entries)
 
     def _table(self, name: str) -> str:
-        try:
-            table = self._find(name)
-        except (OSError, DltlabError):
-            table = None
-        if table is None:
-            return ABSENT
-        # Cheaper than listing a log, which grows with each batch.
-        while table.folder and commit_file(table.folder, table.commit + 1).exists():
-            table.commit += 1
-        return ABSENT if table.commit < 0 else f"{table.name}@{table.commit}"
+        """Its log is listed only if it has grown, since a stream's has a file for each batch."""
+        with suppress(OSError, DltlabError):
+            known = self._stored.get(name)
+            is_known = known and known.entry_status == _status(known.entry)
+            if not (known and is_known) or (known.next_commit and known.next_commit.exists()):
+                known = self._stored[name] = self._read(TableName(*name.split(".", 2)))
+            return known.version
+        return ABSENT
 
-    def _find(self, name: str) -> _Stored | None:
-        full = TableName(*name.split(".", 2))
-        status = self._catalog.entry_file(full).stat()
-        known, entry_status = self._stored.get(name), (status.st_ino, status.st_ctime_ns)
-        if known and known.entry_status == entry_status:
-            return known
-        if (table := self._catalog.entry(full)) is None:
-            return None
+    def _read(self, name: TableName) -> _Stored:
+        entry = self._catalog.entry_file(name)
+        status, table = _status(entry), self._catalog.entry(name)
+        if table is None:
+            return _Stored(entry, status, ABSENT)
         if table.query:
-            known = _Stored(entry_status, None, version_of(table.query.text.encode()), 0)
-        else:
-            folder = self._catalog.data_folder(table)
-            known = _Stored(entry_status, folder, table.folder, delta_version(folder))
-        self._stored[name] = known
-        return known
+            return _Stored(entry, status, version_of(table.query.text.encode()))
+        folder = self._catalog.data_folder(table)
+        commit = delta_version(folder)
+        version = ABSENT if commit < 0 else f"{table.folder}@{commit}"
+        return _Stored(entry, status, version, commit_file(folder, commit + 1))
 
     def _listed(self, listing: Listing) -> object:
         match listing:
@@ -154,6 +151,15 @@ class Versions:
                 return sum(size for log in logs for _, size, _ in _measured([str(log)]))
 
 
+# The page asks for these five times a second, and pathlib is slow.
+portable = lru_cache(maxsize=_MOST_CACHED)(Lab.portable)
+
+
+@lru_cache(maxsize=_MOST_CACHED)
+def _local(lab: Lab, path: Path | str) -> Path:
+    return lab.root / path
+
+
 def file_version(file: Path) -> str:
     """The digest of its contents, which are read again only if they may have changed."""
     try:
@@ -165,16 +171,21 @@ def file_version(file: Path) -> str:
         return ABSENT
 
 
-@lru_cache(maxsize=8192)
+@lru_cache(maxsize=_MOST_CACHED)
 def _settled_digest(file: Path, *_status: int) -> str:
     return content_digest(file)
 
 
+def _status(file: Path) -> tuple[int, int]:
+    status = file.stat()
+    return status.st_ino, status.st_ctime_ns
+
+
 def _data_version(path: Path) -> str:
     """By names, sizes and times, so a file that is removed and put back counts as the same."""
-    top = next((each for each in (path, *path.parents) if not {*"*?["} & {*each.name}), path)
-    if path.exists():
-        top = path
+    top = path
+    while not top.exists() and _WILDCARDS.search(str(top)) and top != top.parent:
+        top = top.parent
     if not top.exists():
         return ABSENT
     files = _files_under(str(top)) if top.is_dir() else iter([str(top)])

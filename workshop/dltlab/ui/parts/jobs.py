@@ -14,6 +14,7 @@ def job_part(render: Renderer, job: Job) -> dict[str, object]:
         "isRunning": is_running,
         "isStopped": job.is_stopped,
         "hasFailed": not is_running and job.problem is not None,
+        "isRefused": job.is_refused,
         "subject": {"reset": job.reset} if job.reset else {},
         "waiting": render.redactor.text(job.waiting),
         "notes": [render("note", text=note) for note in job.notes.copy()],

@@ -7,7 +7,7 @@ from operator import or_
 from pathlib import Path
 
 from dltlab.catalog.lab import Lab
-from dltlab.lab.stamps import ABSENT, Listing, Stamp, Versions
+from dltlab.lab.stamps import ABSENT, Listing, Stamp, Versions, portable
 from dltlab.ui.parts.rendering import Renderer
 from dltlab.ui.state.unsaved_typing import Typing
 
@@ -51,13 +51,12 @@ def out_of_date_part(
 ) -> dict[str, object]:
     """A tab adds to this what it alone knows: which of its own files are not saved."""
     now = versions.renewed(reduce(or_, (each.stamp for each in shown.values()), Stamp()))
-    portable = {file: lab.portable(file) for each in shown.values() for file in each.sources}
-    keys = {file: render.editable.key_of(lab.root / file) for file in now.sources}
+    keys = {portable(lab, file): key for key, file in render.editable.files.items()}
 
     def notice(result: Shown) -> dict[str, object]:
-        added = {portable[file] for file in result.sources} - result.stamp.sources.keys()
+        added = {portable(lab, file) for file in result.sources} - result.stamp.sources.keys()
         reason = _ERASED if result.is_erased else _reason(result, now, sorted(added))
-        sources = {keys[file] for file in result.stamp.sources}
+        sources = {keys[file] for file in result.stamp.sources if file in keys}
         return {
             "reason": reason and render.redactor.text(reason),
             "button": result.button,

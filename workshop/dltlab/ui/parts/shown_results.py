@@ -65,7 +65,7 @@ def of_jobs(
         if (job := jobs.last(kind)) and not job.is_running:
             shown[kind] = _of_job(job, files.get(kind, ()))
     if (job := jobs.behind_update(latest)) and not job.is_running:
-        if job.problem and job.kind in files:
+        if job.problem and job.kind in files and not job.is_refused:
             shown["problems"] = _of_job(job, files[job.kind])
         if job.is_erased and job.kind == "run":  # what it printed
             shown["events"] = _of_job(job)

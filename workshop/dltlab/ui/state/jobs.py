@@ -64,6 +64,8 @@ class Job:
     # How far the lab's logs have been searched for an erasure of its rows, and whether one was met.
     seen: Seen | None = None
     is_erased: bool = False
+    # Its subject had changed, so it did nothing.
+    is_refused: bool = False
     # The backup of the reset that it made, which its note offers to take back.
     reset: str | None = None
     # The first request to stop lets the batches under way finish.
@@ -139,6 +141,7 @@ class Job:
             with suppress(KeyboardInterrupt):
                 yield
         except Exception as error:
+            self.is_refused = isinstance(error, SubjectChanged)
             self.problem = problem_of(error)
 
 

@@ -25,7 +25,7 @@ class ShownJobs:
 
     def last(self, kind: str) -> Job | None:
         job = self.queries.latest.get(kind) or self.main.latest.get(kind)
-        return job if job and not self._is_of_other_lesson(job) else None
+        return None if job is None or job.is_refused or self._is_of_other_lesson(job) else job
 
     def behind_check(self, last: LastCheck | None) -> Job | None:
         """The page's own check, unless a reset, an undo or a check elsewhere has overtaken it."""
@@ -55,7 +55,7 @@ def problems_of(job: Job | None) -> list[tuple[Problem, Stamp]]:
     """Those that its update does not record."""
     if job is None:
         return []
-    problems = [job.problem] if job.problem else []
+    problems = [job.problem] if job.problem and not job.is_refused else []
     if isinstance(outcome := job.result, Outcome) and outcome.failure:
         problems += [p for p in outcome.failure.problems if p not in outcome.update.problems]
     return [(problem, job.stamp) for problem in problems]
