@@ -23,7 +23,7 @@ def csv_attachment(lab: Lab, name: str, selection: Selection) -> Attachment:
     if result.is_cut:
         raise DltlabError(
             "RESULT_TOO_LARGE",
-            f"Only the first {result.total:,} rows are held, so the file would not be whole.",
+            "The page holds only a part of these rows, so the file would not be whole.",
             "Ask for fewer rows or columns, or store them in a table and download that.",
         )
 

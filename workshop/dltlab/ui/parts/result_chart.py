@@ -150,7 +150,7 @@ class ResultChart:
             split = self.names[choices.split]
             yield f"It has {series_shown} of the {points.series_count:,} values of {split}."
         if points.is_x_cut:
-            which = "first" if self._scale == "category" else "lowest"
+            which = "lowest" if self._scale in ("integer", "number") else "first"
             yield f"It has the {which} {x_shown:,} of the {points.x_count:,} values of {x_name}."
         if points.rows_without_x:
             left_out = _count(points.rows_without_x, "row")
