@@ -1,9 +1,6 @@
 """The report, in a real Chromium."""
 
-import shutil
-
 import pytest
-from playwright.sync_api import sync_playwright
 
 pytestmark = pytest.mark.jvm
 
@@ -16,7 +13,7 @@ def page_file(shared_project):
         @dlt.table(name="`<i>bronze`", comment="{MARKUP}")
         def bronze():
             return spark.createDataFrame([(int(spark.conf.get("n")), "{MARKUP}")], "n INT, text STRING")
-        @dlt.table
+        @dlt.table(table_properties={{"Quality": "gold"}})
         @dlt.expect("{MARKUP}", "n > 1")
         @dlt.expect_or_fail("small", "n < 9")
         def silver(): return dlt.read("`<i>bronze`")
@@ -25,15 +22,6 @@ def page_file(shared_project):
         shared_project.run(conf={"n": n})
     assert shared_project.cli("report").status == 0
     return shared_project.lab.root / "report.html"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if chromium is None:
-        pytest.skip("install Chromium to test the report")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
 
 
 def test_the_page_shows_the_failure_and_the_past_and_keeps_text_as_text(browser, page_file):
@@ -46,7 +34,7 @@ def test_the_page_shows_the_failure_and_the_past_and_keeps_text_as_text(browser,
     assert page.get_by_role("cell", name=MARKUP, exact=True).count() == 3
     assert '{"n":9,' in page.locator(".alert").inner_text()
     assert page.get_by_role("region", name="Past updates of silver").get_by_role("img").count() == 2
-    assert page.locator("svg .title").all_text_contents() == ["bronze", "silver"]
+    assert page.locator("svg .title").all_text_contents() == ["bronze", "gold"]
 
 
 def test_a_keyboard_reaches_each_table_from_the_graph(browser, page_file):

@@ -54,6 +54,8 @@ class DatasetInfo(Struct, frozen=True):
     columns: tuple[tuple[str, str], ...] | None = None
     rules: tuple[Rule, ...] = ()
     flows: tuple[FlowInfo, ...] = ()
+    # The table property of that name, by which a source says which layer a table is in.
+    quality: str | None = None
 
 
 class RuleCount(Struct, frozen=True):

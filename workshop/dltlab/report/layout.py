@@ -1,43 +1,53 @@
-"""Where the graph's boxes and arrows go: in layers, each after those that it reads."""
+"""The drawing of a pipeline's graph.
 
-from collections import defaultdict
+Boxes stand in columns, each after those that it reads. An arrow curves only in the gaps between
+columns, and passes a column in a lane that no box shares, so it never crosses a box.
+"""
+
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import pairwise
-
-from graph_layout import SugiyamaLayout
+from itertools import groupby
 
 from dltlab.catalog.names import TableName
 from dltlab.events.results import DatasetResult, UpdateResult
+from dltlab.report.box_text import BoxText, dataset_text, outside_text, width_for
+from dltlab.report.layers import Layer, layer_of
+from dltlab.report.ordering import Columns, Link, arrange
+from dltlab.report.placement import place
 
+# A dataset, or a file or table from outside the pipeline.
 Node = TableName | str
-Link = tuple[int, int]
-# A layer's number, and the place within it, in boxes.
-Slot = tuple[int, float]
 
-_MEDALS = ("bronze", "silver", "gold")
-_MOST_IN_FULL, _MOST_LETTERS = 30, 38
-_LETTER, _AROUND_NAME = 7.6, 42
-_MARGIN, _TITLE = 14, 24
+_MOST_IN_FULL = 30
+_MARGIN, _TITLE, _AROUND_BAND, _LANE, _ARROWHEAD = 14, 20, 8, 10, 8
+_WIDEST_GAP = 150
 
 
 @dataclass(frozen=True)
-class Box:
-    x: int
-    y: int
-    name: str
-    # None for a file or table from outside the pipeline.
-    dataset: DatasetResult | None
-    anchor: str
-
-
-@dataclass(frozen=True)
-class Layer:
+class Rectangle:
     x: int
     y: int
     width: int
     height: int
-    title: str
+
+
+@dataclass(frozen=True)
+class Box:
+    at: Rectangle
+    name: str
+    text: BoxText
+    # None for a file or table from outside the pipeline.
+    dataset: DatasetResult | None = None
+    anchor: str = ""
+
+
+@dataclass(frozen=True)
+class Band:
+    """Every box on it is of its layer."""
+
+    at: Rectangle
+    layer: Layer
 
 
 @dataclass(frozen=True)
@@ -49,162 +59,184 @@ class Arrow:
 
 
 @dataclass(frozen=True)
-class Geometry:
-    box_width: int
-    box_height: int
-    # How many of a name's letters fit in a box.
-    letters: int
-    is_compact: bool
-    runs_down: bool
-
-    @property
-    def length(self) -> int:
-        """Of a box, along the flow."""
-        return self.box_height if self.runs_down else self.box_width
-
-    @property
-    def breadth(self) -> int:
-        return self.box_width if self.runs_down else self.box_height
-
-    def start_of(self, slot: Slot) -> tuple[int, int]:
-        """Along the flow, and across it."""
-        between_layers, between_boxes = (30 if self.runs_down else 44), 6 if self.is_compact else 16
-        along = _MARGIN + slot[0] * (self.length + between_layers)
-        return along, round(_MARGIN + _TITLE + slot[1] * (self.breadth + between_boxes))
-
-    def turned(self, along: int, across: int) -> tuple[int, int]:
-        return (across, along) if self.runs_down else (along, across)
-
-    def size(self, last: Slot) -> tuple[int, int]:
-        along, across = self.start_of(last)
-        return self.turned(along + self.length + _MARGIN, across + self.breadth + _MARGIN)
-
-
-@dataclass(frozen=True)
 class Drawing:
     width: int
     height: int
-    geometry: Geometry
-    layers: list[Layer]
+    is_compact: bool
+    runs_down: bool
+    bands: list[Band]
     boxes: list[Box]
     arrows: list[Arrow]
 
 
+@dataclass(frozen=True)
+class _Graph:
+    """All that the geometry depends on. Nodes are numbered, those from outside first."""
+
+    links: tuple[Link, ...]
+    layers: tuple[Layer | None, ...]
+    widths: tuple[int, ...]
+    outside: int
+    is_compact: bool
+
+
 def draw(update: UpdateResult, *, aspect: float | None = None) -> Drawing:
     """From left to right, or from the top down if that is larger in a frame of this `aspect`."""
-    nodes, links = _nodes_and_links(update)
-    has_raw = any(isinstance(node, str) for node in nodes)
-    # Only what comes from outside is raw: a dataset with no input gets one that is not drawn.
-    roots = [n for n, node in enumerate(nodes) if has_raw and not isinstance(node, str)]
-    roots = [n for n in roots if all(target != n for _, target in links)]
-    unseen = [(len(nodes) + position, root) for position, root in enumerate(roots)]
-    slots, bends = _arrange(len(nodes) + len(unseen), (*links, *unseen))
-    slots = slots[: len(nodes)]
-    every = [*slots, *(slot for link in links for slot in bends.get(link, ()))] or [(0, 0)]
-    last = max(layer for layer, _ in every), max(place for _, place in every)
+    datasets, short_names = update.datasets, update.short_names
+    outside = list(dict.fromkeys(n for d in datasets.values() for n in d.info.outside_inputs))
+    inside, is_compact = _inputs_first(update), len(datasets) > _MOST_IN_FULL
+    infos = [datasets[name].info for name in inside]
+    nodes: list[Node] = [*outside, *inside]
+    numbers = {node: number for number, node in enumerate(nodes)}
+    reads: list[tuple[Node, Node]] = [(n, i.name) for i in infos for n in i.outside_inputs]
+    reads += [(n, i.name) for i in infos for n in i.inputs]
+    links = ((numbers[a], numbers[b]) for a, b in reads if a in numbers and a != b)
+    widths = [width_for(name, None, is_compact) for name in outside]
+    widths += [width_for(short_names[info.name], info, is_compact) for info in infos]
+    layers = (*[None] * len(outside), *map(layer_of, infos))
+    graph = _Graph(tuple(dict.fromkeys(links)), layers, tuple(widths), len(outside), is_compact)
+    geometry = _geometry(graph, aspect)
 
-    short_names = update.short_names
-    geometry = _geometry(list(short_names.values()), last, aspect)
-    width, height = geometry.size(last)
-    boxes, order = [], list(update.datasets)
-    for node, slot in zip(nodes, slots, strict=True):
-        x, y = geometry.turned(*geometry.start_of(slot))
+    boxes, anchors = [], {name: f"dataset-{number}" for number, name in enumerate(datasets)}
+    for node, at in zip(nodes, geometry.boxes, strict=True):
         if isinstance(node, str):
-            boxes.append(Box(x, y, node, None, ""))
+            boxes.append(Box(at, node, outside_text(node, at.width, is_compact)))
         else:
-            anchor = f"dataset-{order.index(node)}"
-            boxes.append(Box(x, y, short_names[node], update.datasets[node], anchor))
-    arrows = [
-        Arrow(_path(geometry, [slots[a], *bends.get((a, b), ()), slots[b]]), a, b) for a, b in links
-    ]
-    members = defaultdict(list)
-    for node, (layer, _) in zip(nodes, slots, strict=True):
-        members[layer].append(node)
-    across, skipped = (width if geometry.runs_down else height), 0 if has_raw else 1
-    layers = [
-        Layer(
-            *geometry.turned(geometry.start_of((layer, 0))[0] - 8, 4),
-            *geometry.turned(geometry.length + 16, across - 8),
-            _title(layer + skipped, last[0] + skipped, members[layer]),
-        )
-        for layer in sorted(members)
-    ]
-    return Drawing(width, height, geometry, layers, boxes, arrows)
+            text = dataset_text(short_names[node], datasets[node], at.width, is_compact)
+            boxes.append(Box(at, short_names[node], text, datasets[node], anchors[node]))
+    size, bands, arrows = geometry.size, geometry.bands, geometry.arrows
+    return Drawing(*size, is_compact, geometry.runs_down, bands, boxes, arrows)
 
 
-def _nodes_and_links(update: UpdateResult) -> tuple[list[Node], list[Link]]:
-    places: dict[Node, int] = {}
-    links = []
-    for name, dataset in update.datasets.items():
-        for source in dataset.info.outside_inputs:
-            places.setdefault(source, len(places))
-        inputs: list[Node] = [*dataset.info.outside_inputs, *dataset.info.inputs]
-        links += [(places[node], len(places)) for node in dict.fromkeys(inputs) if node in places]
-        places[name] = len(places)
-    return list(places), links
+def _inputs_first(update: UpdateResult) -> list[TableName]:
+    """An update lists its datasets in that order already, unless they form a cycle."""
+    seen, ordered = set(), []
+
+    def visit(name: TableName) -> None:
+        if name in update.datasets and name not in seen:
+            seen.add(name)
+            for source in update.datasets[name].info.inputs:
+                visit(source)
+            ordered.append(name)
+
+    for name in update.datasets:
+        visit(name)
+    return ordered
 
 
 @lru_cache(maxsize=8)  # a live graph is drawn again at each event
-def _arrange(count: int, links: tuple[Link, ...]) -> tuple[list[Slot], dict[Link, list[Slot]]]:
-    """Each node's slot, and those through which a long arrow passes."""
-    if not links:
-        return [(0, position) for position in range(count)], {}
-    layout = SugiyamaLayout(
-        nodes=[{} for _ in range(count)],
-        links=[{"source": source, "target": target} for source, target in links],
-        size=(1e6, 1e6),  # so that it squeezes nothing
-        layer_separation=1,
-        node_separation=1,
-    )
-    layout.run()
-    points = [(node.x, node.y) for node in layout.nodes]
-    bends = layout.edge_bends
-    first = min(x for x, _ in [*points, *(point for way in bends.values() for point in way)])
-    top = min(y for _, y in points)
-
-    def slots(points: list[tuple[float, float]]) -> list[Slot]:
-        return [(round(y - top), x - first) for x, y in points]
-
-    return slots(points), {link: slots(way) for link, way in bends.items()}
+def _geometry(graph: _Graph, aspect: float | None) -> "_Geometry":
+    forwards = list(dict.fromkeys((min(link), max(link)) for link in graph.links))
+    columns = arrange(forwards, graph.layers, graph.outside)
+    across = _Geometry(graph, columns, runs_down=False)
+    if aspect is None or graph.is_compact:
+        return across
+    down = _Geometry(graph, columns, runs_down=True)
+    return min(across, down, key=lambda each: max(each.size[0] / aspect, each.size[1]))
 
 
-def _geometry(names: list[str], last: Slot, aspect: float | None) -> Geometry:
-    is_compact = len(names) > _MOST_IN_FULL
-    letters = min(max(map(len, names), default=0), _MOST_LETTERS)
-    letters = max(letters, 4 if is_compact else 18)
-    width = round(letters * _LETTER + _AROUND_NAME + (52 if is_compact else 0))
-    across, down = (
-        Geometry(width, 24 if is_compact else 58, letters, is_compact, runs_down)
-        for runs_down in (False, True)
-    )
+class _Geometry:
+    """It is worked out along the flow and across it, and then turned into x and y."""
 
-    def scale(geometry: Geometry) -> float:
-        width, height = geometry.size(last)
-        return min((aspect or 1) / width, 1 / height)
+    def __init__(self, graph: _Graph, columns: Columns, runs_down: bool) -> None:
+        self._graph, self._columns, self.runs_down = graph, columns, runs_down
+        height, self._spacing = (24, 4) if graph.is_compact else (58, 8)
+        self._nodes = [[n for n in column if n < len(graph.layers)] for column in columns.order]
+        widths = [max((graph.widths[n] for n in nodes), default=0) for nodes in self._nodes]
+        # Of each column's boxes: the length along the flow, and the breadth across it.
+        sizes = [self._turned(width + width % 2, height) for width in widths]
+        self._length, self._breadth = [size[0] for size in sizes], [size[1] for size in sizes]
+        # A column's neighbouring boxes of one layer, or of none.
+        self._runs = [
+            [list(run) for _, run in groupby(nodes, graph.layers.__getitem__)]
+            for nodes in self._nodes
+        ]
+        self._middle, self._extent = self._across()
+        self._start = list(self._along())
+        self.size = self._turned(self._end(-1) + _MARGIN, self._extent)
+        self.boxes = [self._box(node) for node in range(len(graph.layers))]
+        self.bands = list(self._bands())
+        self.arrows = [Arrow(self._path(*link), *link) for link in graph.links]
 
-    return down if aspect and not is_compact and scale(down) > scale(across) else across
+    def _across(self) -> tuple[dict[int, int], int]:
+        """The middle of each box and lane, and the drawing's extent."""
+        room = dict.fromkeys(self._columns.lane.values(), (_LANE // 2, _LANE // 2))
+        margin = _MARGIN - self._spacing
+        first = margin
+        for breadth, runs in zip(self._breadth, self._runs, strict=True):
+            half = breadth // 2 + self._spacing
+            room |= {node: (half, half) for run in runs for node in run}
+            for run in filter(lambda run: self._graph.layers[run[0]], runs):
+                if len(runs) == 1:
+                    first = margin + _TITLE
+                else:
+                    room[run[0]] = (half + _TITLE, half)
+        middle = {item: first + at for item, at in place(self._columns, room).items()}
+        return middle, max((middle[item] + room[item][1] for item in room), default=0) + margin
 
+    def _along(self) -> Iterator[int]:
+        """Where each column starts. A gap is wider where its arrows are steep."""
+        yield (start := _MARGIN)
+        for length, joins in zip(self._length, self._columns.joins, strict=False):
+            climb = max((abs(self._middle[a] - self._middle[b]) for a, b in joins), default=0)
+            start += length + min((30 if self.runs_down else 40) + climb // 8, _WIDEST_GAP)
+            yield start
 
-def _title(depth: int, deepest: int, nodes: list[Node]) -> str:
-    """What the tables' names say, or else what their place in the graph does."""
-    named = {medal for medal in _MEDALS for node in nodes if medal in str(node).split(".")[-1]}
-    if depth == 0:
-        return "raw"
-    if len(named) == 1:
-        return named.pop()
-    return "bronze" if depth == 1 else "gold" if depth == deepest > 2 else "silver"
+    def _end(self, column: int) -> int:
+        return self._start[column] + self._length[column]
 
+    def _box(self, node: int) -> Rectangle:
+        column = self._columns.column[node]
+        length, breadth = self._length[column], self._breadth[column]
+        corner = self._turned(self._start[column], self._middle[node] - breadth // 2)
+        return Rectangle(*corner, *self._turned(length, breadth))
 
-def _path(geometry: Geometry, slots: list[Slot]) -> str:
-    """It curves between layers, and runs straight through those that it only passes."""
+    def _bands(self) -> Iterator[Band]:
+        """Columns of one layer share a band. In a mixed column, each run has a small one."""
+        layers = self._graph.layers
 
-    def point(along: int, across: int) -> str:
-        return ",".join(map(str, geometry.turned(along, across + geometry.breadth // 2)))
+        def band(layer: Layer, first: int, last: int, top: int, bottom: int) -> Band:
+            start, end = self._start[first] - _AROUND_BAND, self._end(last) + _AROUND_BAND
+            at = Rectangle(*self._turned(start, top), *self._turned(end - start, bottom - top))
+            return Band(at, layer)
 
-    steps: list[str] = []
-    for (along, across), (end, to) in pairwise(map(geometry.start_of, slots)):
-        start = along + geometry.length
-        middle = (start + end) // 2
-        steps.append(f"{'L' if steps else 'M'}{point(start, across)}")
-        steps.append(f"C{point(middle, across)} {point(middle, to)} {point(end - 2, to)}")
-    return " ".join(steps)
+        only = [layers[runs[0][0]] if len(runs) == 1 else None for runs in self._runs]
+        for layer, group in groupby(range(len(only)), only.__getitem__):
+            columns = list(group)
+            if layer:
+                yield band(layer, columns[0], columns[-1], 4, self._extent - 4)
+                continue
+            for column in columns:
+                half = self._breadth[column] // 2 + self._spacing - 1
+                for run in self._runs[column]:
+                    if own := layers[run[0]]:
+                        top, bottom = self._middle[run[0]] - half, self._middle[run[-1]] + half
+                        yield band(own, column, column, top - _TITLE, bottom)
+
+    def _path(self, source: int, target: int) -> str:
+        """An arrow that closes a cycle runs against the flow."""
+        earlier, later = sorted((source, target))
+        first, last = self._columns.column[earlier], self._columns.column[later]
+        points = [(self._end(first), self._middle[earlier])]
+        if last > first + 1:
+            lane = self._middle[self._columns.lane[earlier]]
+            points += [(self._start[first + 1], lane), (self._end(last - 1), lane)]
+        points.append((self._start[last], self._middle[later]))
+        way = 1 if source < target else -1
+        points = points[::way]
+        # The last stretch is straight, so that the line meets the arrowhead squarely.
+        along, across = points.pop()
+        points += [(along - way * _ARROWHEAD, across), (along - way * 2, across)]
+
+        def point(along: int, across: int) -> str:
+            return "{},{}".format(*self._turned(along, across))
+
+        steps = [f"M{point(*points[0])}"]
+        for start, end, next_start in zip(points[::2], points[1::2], points[2::2], strict=False):
+            half = (start[0] + end[0]) // 2
+            steps.append(f"C{point(half, start[1])} {point(half, end[1])} {point(*end)}")
+            steps.append(f"L{point(*next_start)}")
+        return " ".join(steps)
+
+    def _turned(self, along: int, across: int) -> tuple[int, int]:
+        return (across, along) if self.runs_down else (along, across)

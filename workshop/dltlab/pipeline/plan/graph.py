@@ -103,4 +103,5 @@ class Graph:
                 FlowInfo(name=flow.name, once=flow.once, captures_changes=bool(flow.capture))
                 for flow in self.registry.flows_into(name)
             ),
+            quality={k.lower(): v for k, v in dataset.properties.items()}.get("quality"),
         )

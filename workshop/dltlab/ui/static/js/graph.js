@@ -1,7 +1,7 @@
 // The server draws the graph. This marks on it what the user has chosen, found or traced.
-import { offer, perform } from "./actions.js";
+import { offerWithoutSaving, perform } from "./actions.js";
 import { all, one, parsed, patch } from "./dom.js";
-import { bringIntoView, refit } from "./graph_view.js";
+import { bringClose, bringIntoView, refit } from "./graph_view.js";
 import { uncover } from "./panes.js";
 import { on, topics } from "./server.js";
 
@@ -42,6 +42,7 @@ function decorate() {
     node.setAttribute("tabindex", node === entry ? 0 : -1);
     if (traced.has(node.dataset.dataset)) writeTrace(node, traced.get(node.dataset.dataset));
   }
+  all("a[data-trace]", drawing).forEach(condenseTrace);
   for (const arrow of arrows) {
     const [from, to] = [boxes.get(arrow.dataset.from), boxes.get(arrow.dataset.to)];
     const carries = (box) => ["passed", "drop"].includes(box.dataset.trace);
@@ -52,15 +53,18 @@ function decorate() {
     markLineage(start.dataset.box, "to", "from", arrows, boxes);
     markLineage(start.dataset.box, "from", "to", arrows, boxes);
   }
+  // Arrows share lanes, so a marked one has to be painted after the others.
+  one(".arrows", drawing)?.append(...all(".arrow:is(.flowing, .travelled, .lineage)", drawing));
   find.hidden = nodes().length < FEWEST_TO_SEARCH && !find.value;
   markFound();
   refit();
 }
 
 function markLineage(start, near, far, arrows, boxes) {
+  const arrowsAt = Map.groupBy(arrows, (arrow) => arrow.dataset[near]);
   const reached = new Set([start]);
   for (const box of reached) {
-    for (const arrow of arrows.filter((each) => each.dataset[near] === box)) {
+    for (const arrow of arrowsAt.get(box) ?? []) {
       reached.add(arrow.dataset[far]);
       arrow.classList.add("lineage");
       boxes.get(arrow.dataset[far]).classList.add("lineage");
@@ -78,6 +82,19 @@ function writeTrace(node, { name, said, short, tone, lost }) {
   flaw?.replaceChildren(lost);
 }
 
+/** The server fitted its own text to the box. A trace's may be longer, and is then condensed. */
+function condenseTrace(node) {
+  const texts = all(".outcome, .flaw", node);
+  const widths = texts.map((text) => text.getComputedTextLength());
+  const taken = one(".flaw", node) ? 24 : one(".name", node).getComputedTextLength() + 40;
+  const share = (one(".box", node).width.baseVal.value - taken) / widths.reduce((a, b) => a + b);
+  if (!(share > 0 && share < 1)) return;
+  texts.forEach((text, index) => {
+    text.setAttribute("textLength", widths[index] * share);
+    text.setAttribute("lengthAdjust", "spacingAndGlyphs");
+  });
+}
+
 function markFound() {
   const wanted = find.value.trim().toLowerCase();
   const matches = (name) => (wanted.includes(".") ? name : name.split(".").at(-1)).includes(wanted);
@@ -87,7 +104,7 @@ function markFound() {
 
 find.addEventListener("input", () => {
   markFound();
-  if (one(".found", drawing)) bringIntoView(one(".found", drawing));
+  if (one(".found", drawing)) bringClose(one(".found", drawing));
 });
 find.addEventListener("keydown", (event) => {
   const found = all(".found", drawing);
@@ -121,6 +138,7 @@ drawing.addEventListener("keydown", (event) => {
   event.target.setAttribute("tabindex", -1);
   nearest.setAttribute("tabindex", 0);
   nearest.focus();
+  bringClose(nearest);
 });
 
 function toggleList() {
@@ -130,7 +148,7 @@ function toggleList() {
 }
 
 on(["drawing", "dataset-list"], decorate);
-offer({
+offerWithoutSaving({
   toggleList,
   endTrace: () => markTrace(""),
   graph() {

@@ -1,12 +1,13 @@
 // Zooming and panning the graph.
-import { offer } from "./actions.js";
+import { offerWithoutSaving } from "./actions.js";
 import { one } from "./dom.js";
 
-// Left to itself, the graph is never so small that its names cannot be read.
-const LEGIBLE = 0.72;
+// Scales. A graph is first shown whole, unless even its shape would then be hard to make out.
+const [SMALLEST_WHOLE, LEGIBLE, LARGEST_WHOLE] = [0.36, 0.85, 1.1];
 const MARGIN = 40;
 const frame = one("#drawing");
 const figure = () => one(".graph", frame);
+const textSize = () => parseFloat(getComputedStyle(document.documentElement).fontSize) / 14;
 let chosenScale = null;
 let scale = 1;
 let shape = "";
@@ -22,10 +23,8 @@ export function refit() {
   const isNew = shape !== `${width} ${height}`;
   shape = `${width} ${height}`;
   if (isNew) chosenScale = null;
-  const unit = parseFloat(getComputedStyle(document.documentElement).fontSize) / 14;
-  const whole = fitting();
-  const usual = whole < LEGIBLE * unit * 0.6 ? 0.85 * unit : Math.max(whole, LEGIBLE * unit);
-  scale = chosenScale ?? Math.min(usual, 1.1 * unit);
+  const whole = Math.min(fitting(), LARGEST_WHOLE * textSize());
+  scale = chosenScale ?? (whole < SMALLEST_WHOLE * textSize() ? LEGIBLE * textSize() : whole);
   figure().style.width = `${width * scale}px`;
   figure().style.height = `${height * scale}px`;
   const first = one("a.FAILED", frame) ?? one("a", frame);
@@ -40,6 +39,15 @@ export function bringIntoView(node) {
   if (box.top < view.top + MARGIN || box.bottom > view.bottom - MARGIN) {
     frame.scrollTop += box.top + box.height / 2 - view.top - view.height / 2;
   }
+}
+
+/** Zooms in on a dataset, if its name is too small to read. */
+export function bringClose(node) {
+  if (scale < 0.75 * LEGIBLE * textSize()) {
+    chosenScale = LEGIBLE * textSize();
+    refit();
+  }
+  bringIntoView(node);
 }
 
 /** About a point of the window, which stays where it is. Without `by`, the whole graph fits. */
@@ -70,4 +78,4 @@ frame.addEventListener("pointermove", (event) => {
 
 new ResizeObserver(() => requestAnimationFrame(refit)).observe(frame, { box: "border-box" });
 document.addEventListener("restyled", refit);
-offer({ zoom });
+offerWithoutSaving({ zoom });
