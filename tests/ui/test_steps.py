@@ -111,7 +111,7 @@ def test_the_buttons_in_a_lesson_take_its_steps(project, visit):
         screen.button("SHOW CATALOGS", "#lesson-text").click()
         screen.sees("#query", "SHOW CATALOGS")
         screen.press("Use practice data", "#lesson-text")
-        screen.sees("#practice")
+        screen.sees("#panel-volumes .ag-header-cell", "First Name")
 
 
 STEPS = [
