@@ -9,6 +9,7 @@ from maintenance.scratch_home import scratch_home
 from benchmarks import (
     capture,
     files,
+    grid,
     growth,
     large,
     saves,
@@ -34,6 +35,7 @@ SUITES = {
     "capture": capture.change_capture,
     "files": files.reading_files,
     "large": large.large_data,
+    "grid": grid.a_million_rows,
     "continuous": streaming.continuous,
     "events": streaming.events,
     "tests": unit_tests.against_fresh_labs,

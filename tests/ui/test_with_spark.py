@@ -176,8 +176,8 @@ def test_a_failing_pipeline_is_debugged_in_the_workbench(project, visit):
 
         screen.query("SELECT id, total * 2 AS twice FROM paid ORDER BY id")
         screen.sees("#sql-result .ag-cell", "60")
-        screen["#chart-kind"].select_option("bar")
-        screen.sees("#sql-chart canvas")
+        screen["#sql-result .chart-kind"].select_option("bar")
+        screen.sees("#sql-result .chart-frame canvas")
         screen.picture("workbench-sql")
 
         screen.show("Trace")

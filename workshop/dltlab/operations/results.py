@@ -22,6 +22,7 @@ from dltlab.rows.results.view import View
 from dltlab.runner.runner import Runner
 
 _UNFINISHED = "unfinished.arrow"
+_MOUNT = "/mnt/result"
 _PATIENCE_SECONDS = 120
 
 
@@ -59,13 +60,12 @@ def _ask_spark(
     """Spark is given each different text once."""
     texts, folder = values.unique(), new_folder(lab)
     try:
-        file = folder / "texts.parquet"
         numbered = pyarrow.table({"n": pyarrow.arange(0, len(texts)), "text": texts})
-        pyarrow.parquet.write_table(numbered, file)
+        pyarrow.parquet.write_table(numbered, folder / "texts.parquet")
         collated = f"SELECT n, text COLLATE {backticked(collation)} AS value"
-        rows = f"{collated} FROM parquet.{backticked(str(file))}"
+        rows = f"{collated} FROM parquet.`{_MOUNT}/texts.parquet`"
         query = f"SELECT {expression} FROM ({rows}) ORDER BY n"
-        runner = Runner(lab, time_limit=_PATIENCE_SECONDS)
+        runner = Runner(lab, {_MOUNT: folder}, time_limit=_PATIENCE_SECONDS)
         answer = query_result(runner, query, Namespace(), {}, folder)
         assert answer is not None
         answers = pyarrow.concat_tables(answer.read([0])).column(0)

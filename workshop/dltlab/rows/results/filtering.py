@@ -1,14 +1,14 @@
 """Which values meet a condition. As in SQL, the answer for NULL is NULL."""
 
 import math
-from decimal import ROUND_FLOOR, Context, Decimal
+from decimal import ROUND_FLOOR, Decimal
 
 import pyarrow
 import pyarrow.compute as pc
 from pyarrow import types
 
 from dltlab.rows.results.columns import Column
-from dltlab.rows.results.literals import literal
+from dltlab.rows.results.literals import EXACTLY, literal
 from dltlab.rows.results.ordering import sort_key
 from dltlab.rows.results.view import Condition
 
@@ -29,8 +29,6 @@ _COMPARISONS = {
     ">": lambda less, equal: pc.invert(pc.or_(less, equal)),
     ">=": lambda less, _: pc.invert(less),
 }
-# Python's default would round a DECIMAL(38).
-_EXACTLY = Context(prec=80)
 
 
 def meeting(condition: Condition, column: Column, values: Values) -> Values:
@@ -62,6 +60,6 @@ def _nearest(number: Decimal, kind: pyarrow.DataType) -> Decimal | int:
     if types.is_integer(kind):
         bound: int = 2 ** (kind.bit_width - 1)
         return math.floor(max(-bound, min(number, bound - 1)))
-    greatest = Decimal(10**kind.precision - 1).scaleb(-kind.scale, _EXACTLY)
+    greatest = Decimal(10**kind.precision - 1).scaleb(-kind.scale, EXACTLY)
     within = max(greatest.copy_negate(), min(number, greatest))
-    return within.quantize(greatest, ROUND_FLOOR, _EXACTLY)
+    return within.quantize(greatest, ROUND_FLOOR, EXACTLY)

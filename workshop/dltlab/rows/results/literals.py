@@ -1,6 +1,6 @@
 """Reads what was typed into a filter as a value of its column. A cell's own text always does."""
 
-from decimal import Decimal
+from decimal import ROUND_HALF_UP, Context, Decimal
 
 import pyarrow
 
@@ -8,6 +8,9 @@ from dltlab.errors import DltlabError
 from dltlab.rows.results.columns import Column
 from dltlab.values import times
 
+_MOST_DIGITS = 38
+# Python's default would round a DECIMAL(38).
+EXACTLY = Context(prec=2 * _MOST_DIGITS + 1)
 _EXAMPLES = {
     "integer": "42",
     "decimal": "19.99",
@@ -28,7 +31,7 @@ def literal(text: str, column: Column) -> Decimal | float | bool | bytes:
         raise DltlabError(
             "INVALID_FILTER",
             f"`{text}` is not a value of `{column.name}`, whose type is {column.type.upper()}.",
-            f"Write it as in {example}." if example else "Write it as the cells show it.",
+            f"Type a value such as {example}." if example else "Type it as the cells show it.",
         ) from None
 
 
@@ -49,4 +52,8 @@ def _read(text: str, column: Column) -> Decimal | float | bool | bytes:
             return times.interval_in(text, column.spark_type)
     if (number := Decimal(text)).is_nan():
         raise ValueError(text)
+    if column.kind == "decimal" and number.is_finite() and number.adjusted() < _MOST_DIGITS:
+        # Spark compares in a type that has room for the column's whole part, and rounds the rest.
+        places = _MOST_DIGITS - (kind.precision - kind.scale)
+        return number.quantize(Decimal(1).scaleb(-places), ROUND_HALF_UP, EXACTLY)
     return number

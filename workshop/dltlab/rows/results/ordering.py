@@ -11,18 +11,23 @@ from pyarrow import types
 
 from dltlab.rows.database import closed_database
 
+# A column's values, and whether they descend.
+Key = tuple[pyarrow.ChunkedArray, bool]
+
 
 def sorted_positions(
-    positions: pyarrow.Array, keys: Sequence[tuple[pyarrow.ChunkedArray, bool]]
+    positions: pyarrow.Array, keys: Sequence[Key], most: int | None = None
 ) -> pyarrow.Array:
-    """Each key comes with whether it descends. Rows that tie keep their order."""
+    """Rows that tie keep their order."""
     columns, terms = {"position": positions}, []
     for n, (values, is_descending) in enumerate(keys):
         columns[f"k{n}"] = pyarrow.chunked_array(map(sort_key, values.chunks))
         terms.append(f"k{n} DESC NULLS LAST" if is_descending else f"k{n} NULLS FIRST")
     with closed_database() as database:
-        database.register("keys", pyarrow.table(columns))
-        found = database.sql(f"SELECT position FROM keys ORDER BY {', '.join(terms)}, position")
+        # As a bare stream, or DuckDB would leave comparisons to pyarrow, to which NaN has no order.
+        rows = database.from_arrow(pyarrow.table(columns).__arrow_c_stream__())
+        ordered = rows.order(f"{', '.join(terms)}, position").select("position")
+        found = ordered if most is None else ordered.limit(most)
         return found.to_arrow_table()["position"].combine_chunks()
 
 

@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, reduce
+from functools import cache, cached_property, reduce
 
 import pyarrow
 import pyarrow.compute as pc
@@ -12,7 +12,7 @@ from dltlab.catalog.names import sql_string
 from dltlab.errors import DltlabError
 from dltlab.rows.results.columns import Column
 from dltlab.rows.results.filtering import Values, meeting
-from dltlab.rows.results.ordering import sorted_positions
+from dltlab.rows.results.ordering import Key, sorted_positions
 from dltlab.rows.results.result import Marks, Result
 from dltlab.rows.results.view import Condition, View
 from dltlab.values.arrow import Row
@@ -23,6 +23,8 @@ AskSpark = Callable[[str, Values, str], Values]
 
 # Each chunk of a sorted result takes one pass over it.
 _CHUNK_ROWS, _ROWS_CONVERTED = 2**18, 2**12
+# The first rows in an order are found several times faster than all are sorted.
+_FOUND_WITHOUT_SORTING = 1000
 _IN_SPARK = {
     "contains": "contains(value, {})",
     "not contains": "NOT contains(value, {})",
@@ -34,8 +36,10 @@ _IN_SPARK = {
 @dataclass(frozen=True)
 class Selection:
     result: Result
-    # Of its rows in the result. None for all, as they came.
+    # Of the rows that pass, in the result's own order. None for all.
     positions: pyarrow.Array | None = None
+    # Of those same rows.
+    keys: Sequence[Key] = ()
 
     @property
     def total(self) -> int:
@@ -64,7 +68,17 @@ class Selection:
 
     def _between(self, start: int, count: int) -> pyarrow.Array:
         start, end = min(start, self.total), min(start + count, self.total)
-        return pyarrow.arange(start, end) if self.positions is None else self.positions[start:end]
+        if self.positions is None:
+            return pyarrow.arange(start, end)
+        if not self.keys:
+            return self.positions[start:end]
+        if end <= _FOUND_WITHOUT_SORTING:
+            return sorted_positions(self.positions, self.keys, end)[start:]
+        return self._sorted[start:end]
+
+    @cached_property
+    def _sorted(self) -> pyarrow.Array:
+        return sorted_positions(self.positions, self.keys)
 
     def _take(self, positions: pyarrow.Array, columns: Sequence[int]) -> pyarrow.Table:
         """Reads each part only as far as its last wanted row."""
@@ -121,8 +135,7 @@ def select(result: Result, view: View, ask_spark: AskSpark) -> Selection:
         passes = reduce(pc.and_kleene, masks).combine_chunks()
         positions = positions.filter(passes)
         keys = [(values.filter(passes), is_descending) for values, is_descending in keys]
-    has_order = keys and len(positions)
-    return Selection(result, sorted_positions(positions, keys) if has_order else positions)
+    return Selection(result, positions, keys if len(positions) else ())
 
 
 def _texts(result: Result, column: int) -> Values:

@@ -14,7 +14,7 @@ from dltlab.rows.results.result import Result
 from dltlab.rows.results.selection import Selection
 from dltlab.rows.results.view import View
 
-_RESULTS_KEPT, _SELECTIONS_KEPT = 16, 4
+_RESULTS_KEPT, _SELECTIONS_KEPT = 16, 2
 
 
 class Results:

@@ -24,6 +24,9 @@ const theme = ag.themeQuartz.withParams({
   rowHeight: "1.8rem",
   iconSize: "1rem",
   cellHorizontalPadding: ".9rem",
+  widgetVerticalSpacing: ".3rem",
+  widgetContainerVerticalPadding: ".5rem",
+  buttonVerticalPadding: 0,
   wrapperBorder: false,
   wrapperBorderRadius: 0,
 });
@@ -39,7 +42,7 @@ export function drawGrid(target, first) {
   const kept = isDataset && lastOfDataset.shape === shape ? lastOfDataset : {};
   const [frame, message] = [element("div"), element("p", { class: "grid-message", role: "status" })];
   target.append(frame, message);
-  let [requests, total, isSized] = [0, first.total, false];
+  let [requests, total] = [0, first.total];
 
   async function pageAt(start, view) {
     const isFirst = !start && !view.sort.length && !view.filters.length;
@@ -65,8 +68,9 @@ export function drawGrid(target, first) {
     if (isOther) speak(pager?.textContent ?? "");
     if (page.refusal) return showRefusal(page.refusal);
     message.textContent = total ? "" : view.filters.length ? "No row matches the filter" : "No rows";
-    if (!isSized) requestAnimationFrame(() => grid.isDestroyed() || grid.autoSizeAllColumns({ defaultMaxWidth: 420 }));
-    isSized = true;
+    const needed = widthsFor(columns, page.rows, target).map((newWidth, n) => ({ key: String(n), newWidth }));
+    grid.setColumnWidths(needed.filter(({ key, newWidth }) => newWidth > grid.getColumn(key).getActualWidth()));
+    if (number === 1 && kept.page) grid.paginationGoToPage(kept.page);
   }
 
   function showRefusal({ code, html }) {
@@ -82,15 +86,16 @@ export function drawGrid(target, first) {
     const page = grid.paginationGetCurrentPage();
     const isFiltered = grid.isAnyFilterPresent();
     showPage?.({ page, total, isFiltered });
-    if (isDataset) lastOfDataset = { shape, sort: grid.getState().sort, filter: { filterModel: grid.getFilterModel() } };
+    if (isDataset) lastOfDataset = { shape, page, sort: grid.getState().sort, filter: { filterModel: grid.getFilterModel() } };
   }
 
   const pager = one("[data-pager]", target.parentElement);
   const showPage = pager && drawPager(pager, first, (page) => grid.paginationGoToPage(page));
+  const widths = widthsFor(columns, first.rows, target);
   const grid = ag.createGrid(frame, {
     theme,
     styleNonce: nonce,
-    columnDefs: columns.map(columnOf),
+    columnDefs: columns.map((heading, n) => ({ ...columnOf(heading, n), width: widths[n] })),
     initialState: { sort: kept.sort, filter: kept.filter },
     rowModelType: "infinite",
     datasource: { getRows },
@@ -114,6 +119,18 @@ export function drawGrid(target, first) {
   });
   grid.setGridAriaProperty("label", label);
   return () => grid.destroy();
+}
+
+/** Room for each column's longest cell on a page. The grid itself would measure only those in sight. */
+function widthsFor(columns, rows, target) {
+  const rem = parseFloat(getComputedStyle(document.documentElement).fontSize);
+  const pen = element("canvas").getContext("2d");
+  pen.font = `600 ${0.93 * rem}px ${getComputedStyle(target).fontFamily}`;
+  return columns.map(({ name, operators }, n) => {
+    const longest = rows.map((row) => row[n] ?? "NULL").reduce((a, b) => (b.length > a.length ? b : a), "");
+    const heading = pen.measureText(name).width + (operators.length ? 3 * rem : 0);
+    return Math.ceil(Math.min(Math.max(heading, pen.measureText(longest).width) + 2 * rem, 34 * rem));
+  });
 }
 
 function columnOf(heading, index) {
