@@ -5,10 +5,9 @@ import { toast } from "./toasts.js";
 const offered = new Map();
 // These do not save, but a second press of them goes a step further.
 const STEPPING = ["hint", "stop"];
-const NOT_YET_MOVED = ["openFile", "closeFile", "save", "askNewFile", "keepMine", "takeTheirs", "compare", "goToNextProblem", "toggleList", "endTrace", "graph", "zoom", "dataset", "viewUpdate", "volumeFile", "traceConsole"];
 
 function register(actions, saves) {
-  for (const [name, action] of Object.entries(actions)) offered.set(name, { action, saves: saves && !NOT_YET_MOVED.includes(name) });
+  for (const [name, action] of Object.entries(actions)) offered.set(name, { action, saves });
 }
 
 /**

@@ -75,7 +75,10 @@ function enableButtons() {
 
 function follow(job, was) {
   const isNew = job.started !== was?.started;
-  for (const html of job.notes.slice(isNew ? 0 : was.notes.length)) toast({ html, subject: job.subject });
+  for (const html of job.notes.slice(isNew ? 0 : was.notes.length)) {
+    toast({ html, subject: job.subject, isRefusal: job.isRefused });
+  }
+  if (job.isRefused) return;
   if (isNew && ["run", "check"].includes(job.kind)) {
     viewUpdate();
     markTrace("");

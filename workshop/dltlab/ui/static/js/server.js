@@ -16,7 +16,7 @@ export class Refusal extends Error {
 }
 
 function offline() {
-  const html = "The server does not answer. Reload the page, or run <code>dltlab ui</code> and open its address.";
+  const html = "The server does not answer. Reload the page, or ask whoever started it for its new address.";
   throw new Refusal({ code: "OFFLINE", html });
 }
 
