@@ -24,8 +24,20 @@ SOURCES = {
 }
 STEPS, PATIENCE_SECONDS = 12, 60
 IN_A_TAB = {
-    **{"type": 9, "save": 3, "run": 2, "check": 3, "query": 1, "land": 1, "hint": 1, "solve": 1},
-    **{"reset": 2, "undo": 2, "lesson": 3, "reload": 2, "restart": 1, "leave_dialog_open": 1},
+    "type": 9,
+    "save": 3,
+    "run": 2,
+    "check": 3,
+    "query": 1,
+    "land": 1,
+    "hint": 1,
+    "solve": 1,
+    "reset": 2,
+    "undo": 2,
+    "lesson": 3,
+    "reload": 2,
+    "restart": 1,
+    "leave_dialog_open": 1,
 }
 IN_THE_TERMINAL = {"edit": 2, "run": 1, "check": 1, "land": 1, "reset": 1, "undo": 1, "lesson": 2}
 # These put the lesson's files into a backup.

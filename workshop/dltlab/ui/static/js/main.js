@@ -21,7 +21,7 @@ function actionFor({ key, ctrlKey, metaKey, shiftKey, target }) {
   if (key === "F8") return "goToNextProblem";
   if (!(ctrlKey || metaKey)) return null;
   if (key === "s") return "save";
-  if (key !== "Enter") return null;
+  if (key !== "Enter" || target.closest(".grid, .ag-popup")) return null; // there it opens a filter
   if (target.closest("#panel-sql")) return "runSql";
   return shiftKey ? (isCourse ? "check" : "test") : "run";
 }
