@@ -49,7 +49,7 @@ def state(lab):
     return {
         str(f.relative_to(lab.root)): f.readlink() if f.is_symlink() else f.read_bytes()
         for f in files
-        if "backups" not in f.parts and f.stem not in ("busy", "progress")
+        if "backups" not in f.parts and f.stem not in ("busy", "editing", "progress")
     }
 
 
