@@ -85,7 +85,6 @@ def test_old_buttons_and_open_dialogs_keep_their_subject(project, visit):
             screen.sees("#lesson-picker", "Lesson 6")
             screen.button(agreement, "dialog").click()
             screen.sees("#toasts .refused", "meant for lesson 5")
-            screen.picture("lesson-changed")
             with screen.job():
                 screen["#toasts .refused p button"].click()
             screen.sees("#lesson-picker", "Lesson 5")
