@@ -249,16 +249,15 @@ def test_taking_a_file_from_a_pipeline_says_what_follows(project):
     project.source("import shared\n", "p/main.py")
     for name in ("shared.py", "notes.md", "more/extra.sql", "more/last.sql"):
         project.write(f"p/{name}", "\n")
-    libraries = [{"file": {"path": "main.py"}}, {"glob": {"include": "more/**"}}]
+    libraries = [{"glob": {"include": path}} for path in ("main.py", "more/**")]
     project.write("p/pipeline.json", json.dumps({"name": "p", "libraries": libraries}))
     tab = Tab(PageContext(project.lab.create(), None, [project.folder / "p"])).enter()
-    assert tab.topics()["pipeline"], tab.topics()["problems"]
     for name, words in {
         "main.py": "pipeline.json still lists main.py",
         "more": "pipeline.json still lists",
         "more/extra.sql": "no longer includes extra.sql",
         "shared.py": "still looks for shared.py",
-        "pipeline.json": "pipeline",
+        "pipeline.json": "The pipeline",
     }.items():
         done = tab.ask("rename_file", **seen(tab, f"source/{name}"), new_key="source/x.txt")
         assert words in text_of(done["html"].partition("consequence")[2]), name

@@ -22,7 +22,6 @@ def choose(screen, name, action, tree="#file-tree"):
 def upload(screen, button, paths):
     screen.button("Upload", "#panel-files").click()
     screen["#upload-folder"].select_option("source")
-    screen.picture("upload")
     with screen.page.expect_file_chooser() as chooser:
         screen.button(button, "dialog").click()
     chooser.value.set_files(paths)

@@ -14,7 +14,7 @@ from dltlab.catalog.lab import MARKER
 from dltlab.course.backups import remove
 from dltlab.errors import DltlabError
 from dltlab.lab.trash import Change, Deleted, FolderMade, Renamed, Trash, Uploaded, files_in
-from dltlab.operations.files.listing import file_version, version_at
+from dltlab.operations.files.listing import status_version, version_at
 from dltlab.operations.files.moving import keep_copy, move
 from dltlab.operations.files.renames import Renames
 from dltlab.operations.files.undoing import is_same_file, take_back
@@ -54,7 +54,7 @@ def upload(
                 os.fchmod(stream.fileno(), path.stat().st_mode)
                 keep_copy(path, kept)
                 change.kept_bytes += kept.stat().st_size
-        change.steps.append(Uploaded(key, file_version(path.stat()), has_replaced=bool(found)))
+        change.steps.append(Uploaded(key, status_version(path.stat()), has_replaced=bool(found)))
     return change
 
 

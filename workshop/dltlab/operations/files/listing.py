@@ -30,7 +30,7 @@ class Listed(Struct, frozen=True):
 def listing(key: str, path: Path | os.DirEntry[str]) -> Listed:
     if not path.is_dir():
         status = path.stat()
-        return Listed(key, os.fspath(path), file_version(status), status.st_size, status.st_mtime)
+        return Listed(key, os.fspath(path), status_version(status), status.st_size, status.st_mtime)
     children = {}
     for entry in entries_of(Path(path)):
         with suppress(OSError):  # an editor saves by removing and renaming
@@ -40,7 +40,7 @@ def listing(key: str, path: Path | os.DirEntry[str]) -> Listed:
     return Listed(key, os.fspath(path), version, children=tuple(children.values()))
 
 
-def file_version(status: os.stat_result) -> str:
+def status_version(status: os.stat_result) -> str:
     return f"{status.st_size:x}-{status.st_mtime_ns:x}"
 
 

@@ -38,12 +38,15 @@ class Drafts:
         """What comes late, such as another tab's word that it took the draft over, is ignored."""
         file = private_folder(self._folder) / f"{self._owner(draft)}-{draft.id}.json"
         with self._context.lab.editing_lock():
-            if (kept := _read(file)) and kept.time > draft.time:
+            # A rename can have given it another owner.
+            earlier = list(self._folder.glob(f"*-{draft.id}.json"))
+            if any(kept.time > draft.time for kept in filter(None, map(_read, earlier))):
                 return
-            if draft.text is None:
-                file.unlink(missing_ok=True)
-            else:
+            if draft.text is not None:
                 replace_file(file, to_json(draft))
+            for each in earlier:
+                if draft.text is None or each != file:
+                    each.unlink()
 
     def all(self) -> list[Draft]:
         redactor, drafts = Secrets(self._context.lab).redactor(), []

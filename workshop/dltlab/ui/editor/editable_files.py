@@ -1,6 +1,5 @@
 """The files that the page lists, and those among them that the editor opens."""
 
-import time
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -8,12 +7,12 @@ from pathlib import Path
 from msgspec import Struct
 
 from dltlab.errors import DltlabError
+from dltlab.lab.stamps import file_version
 from dltlab.operations.files.changes import LARGEST_UPLOAD_BYTES
 from dltlab.operations.files.listing import Listed, listing
 from dltlab.operations.files.workspace import Workspace
 from dltlab.project.source.folders import DATA_FOLDERS
 from dltlab.project.source.import_graph import follow_imports
-from dltlab.text import content_digest
 from dltlab.ui.editor.file_tree import Row, tree_of
 from dltlab.ui.state.context import PageContext
 
@@ -29,8 +28,6 @@ LANGUAGES = {
     ".txt": None,
 }
 MOST_FILES = 2000
-# A shared folder's clock is this coarse, so a file that is newer may change again unnoticed.
-_SETTLING_SECONDS = 3
 _EXPORTS, _SINGLE_FILES = "lab/export", "source/*"
 
 
@@ -43,7 +40,6 @@ class EditableFiles:
     def __init__(self, context: PageContext) -> None:
         self._context = context
         self.workspace = Workspace(context.lab, context.sources, context.mounts)
-        self._versions: dict[Path, tuple[object, str]] = {}
         self._roots: list[Listed] = []
         self.files: dict[str, Path] = {}
         self.follow_pipeline()
@@ -64,7 +60,7 @@ class EditableFiles:
         self._roots = roots = self._list_roots()
         listed = (each for root in roots for each in root.walk() if each.children is None)
         texts = islice((each for each in listed if _is_text(each.key)), MOST_FILES)
-        self.files = {each.key: Path(each.path) for each in texts}
+        self.files = {each.key: self.files.get(each.key) or Path(each.path) for each in texts}
         return self.files
 
     def tree(self) -> Tree:
@@ -75,11 +71,8 @@ class EditableFiles:
         return Tree(tree_of(roots, always=self.files, fixed=(_EXPORTS, _SINGLE_FILES)))
 
     def versions(self) -> dict[str, str]:
-        versions = {}
-        for key, file in self.look().items():
-            with suppress(OSError):  # an editor saves by removing and renaming
-                versions[key] = self._version(file)
-        return versions
+        """An editor saves by removing and renaming, so a listed file may be gone."""
+        return {key: v for key, file in self.look().items() if (v := file_version(file))}
 
     def file(self, key: str) -> Path:
         if _is_text(key) and (file := self.workspace.existing(key)).is_file():
@@ -118,7 +111,9 @@ class EditableFiles:
     def _list_roots(self) -> list[Listed]:
         """What was opened comes first, unless the lab's own listing has it."""
         workspace = self.workspace
-        lab = listing("lab", workspace.lab.root)
+        lab = Listed("lab", "", "", children=())
+        with suppress(FileNotFoundError):  # it may be moved away while the page is open
+            lab = listing("lab", workspace.lab.root)
         seen = {each.key for each in lab.walk()}
         opened = []
         for key in [*map(self.key_of, sorted(workspace.opened_folders)), *workspace.single_files]:
@@ -129,16 +124,6 @@ class EditableFiles:
         folders = [each for each in opened if each.children is not None]
         files = tuple(each for each in opened if each.children is None)
         return [*folders, *([Listed(_SINGLE_FILES, "", "", children=files)] if files else []), lab]
-
-    def _version(self, file: Path) -> str:
-        status = file.stat()
-        stamp = (status.st_mtime_ns, status.st_size, status.st_ino)
-        known, version = self._versions.get(file, (None, ""))
-        if known != stamp:
-            version = content_digest(file)
-            has_settled = time.time() - status.st_mtime > _SETTLING_SECONDS
-            self._versions[file] = (stamp if has_settled else None, version)
-        return version
 
 
 def _is_text(key: str) -> bool:

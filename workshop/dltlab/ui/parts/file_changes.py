@@ -1,5 +1,6 @@
 """Changes to files, in words."""
 
+import posixpath
 from pathlib import PurePosixPath
 
 from dltlab.lab import trash
@@ -30,13 +31,15 @@ def change_note(
 def changes_part(render: Renderer, changes: list[Change]) -> str:
     return render(
         "files/changes",
-        changes=[
-            (each, _title(each), PurePosixPath(each.steps[-1].key).parent) for each in changes
-        ],
+        changes=[(each, _title(each), _folder(each)) for each in changes],
         most_changes=trash.MOST_CHANGES,
         most_days=trash.MOST_DAYS,
         most_bytes=trash.MOST_BYTES,
     )
+
+
+def _folder(change: Change) -> str:
+    return posixpath.commonpath([posixpath.dirname(step.key) for step in change.steps])
 
 
 def _title(change: Change) -> str:

@@ -56,7 +56,8 @@ async function askNewFolder({ to, folder }) {
 }
 
 async function askRename({ key, version }) {
-  const help = "To move it, change the folders before its name.";
+  const ofStreams = key.startsWith("lab/Volumes/") ? " A stream reads a renamed file again, as a new one." : "";
+  const help = `To move it, change the folders before its name.${ofStreams}`;
   await askPath({ title: `Rename ${nameOf(key)}`, verb: "Rename", help, path: key }, async (new_key) => {
     if (new_key === key) return;
     announce(await ask("rename_file", { key, version, new_key }));
@@ -93,6 +94,7 @@ offerWithoutSaving({
   },
   async forgetFileChange({ id }) {
     const why = `What this change keeps will be gone: ${one(`#change-${id}`).innerText.split("\n")[0]}.`;
+    one("#dialog").close();
     if (await isSure(why)) await reporting(() => ask("forget_file_change", { id }));
     await showFileChanges();
   },
