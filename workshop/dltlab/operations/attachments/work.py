@@ -30,7 +30,7 @@ To go on, install dltlab, unpack all of this, and run in this folder:
 
     {command}
 
-These are not here:
+If the page was opened with flags, such as --target, add them again. These are not here:
 
 - The pipelines' tables, and the record of past updates. Run a pipeline, and it builds its tables.
 - Events that you sent to the event hub, backups, hidden files, and your place in a live class.

@@ -92,6 +92,8 @@ function optionsOf(target, data) {
       name: String(index),
       type: kind,
       data: marks.map(([x, y]) => [x, y]),
+      // All at once, or a half-drawn chart would pass for the whole.
+      progressive: 0,
       barMaxWidth: 40,
       barMinWidth: 1,
       symbolSize: (_, { dataIndex }) => symbolSize(kind, marks, dataIndex),

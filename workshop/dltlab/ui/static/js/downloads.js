@@ -1,7 +1,7 @@
 // What leaves the lab as a file. It is pulled in parts, and handed to the browser only when whole.
 import { offer } from "./actions.js";
 import { askIn, template } from "./dialogs.js";
-import { all, element, one } from "./dom.js";
+import { all, element, one, speak } from "./dom.js";
 import { ask } from "./server.js";
 import { toast } from "./toasts.js";
 import { shownIn } from "./widgets.js";
@@ -43,7 +43,9 @@ function showProgress(download, bytes) {
 
 function report(name, notes) {
   const text = `Downloaded ${name}`;
-  if (!notes.length || one("dialog[open]")) return toast({ text: [text, ...notes].join("\n") });
+  // The browser shows its own sign, and a toast would cover the foot of the table.
+  if (!notes.length) return speak(text);
+  if (one("dialog[open]")) return toast({ text: [text, ...notes].join("\n") });
   const content = template("downloaded");
   one("h2", content).textContent = text;
   one("ul", content).append(...notes.map((note) => element("li", {}, ...withCode(note))));
