@@ -20,6 +20,7 @@ from dltlab.lab import (
     table_copies,
     trash,
     update_logs,
+    update_stamps,
 )
 from dltlab.lab.reach import Erasure, Reach
 from dltlab.lab.removals import Removal
@@ -104,7 +105,8 @@ PLACES = (
         "stamps",
         (".dltlab/stamps/*", ".dltlab/checks/*"),
         "The names and versions of what each update and each lesson's last check were made from, "
-        "and which checks passed. No rows.",
+        "and which checks passed. No rows. One whose paths hold a secret is removed.",
+        redact=update_stamps.redact,
     ),
     Place(
         "the trash",
