@@ -11,6 +11,7 @@ import pytest
 
 from dltlab.catalog.lab import Lab
 from dltlab.classroom.hand_in import make_hand_in, packed, read_hand_in
+from dltlab.classroom.hosted.joining import join_as_seat
 from dltlab.classroom.live import client
 from dltlab.classroom.roster import read_roster
 from dltlab.classroom.submitting import write_hand_in
@@ -165,3 +166,14 @@ def test_the_next_learner_takes_the_last_ones_place_on_the_page_only(tutor, room
     board = room.get("/board", room.server.token)[1]
     assert ("Ann" in board, "Bob" in board) == (False, True)
     assert listed(room.folder) == [("Ann", 0), ("Bob", 0)]
+
+
+@pytest.mark.slow
+def test_a_room_that_restarts_keeps_a_seats_name_and_its_leave(tutor, room):
+    join_as_seat(tutor.lab, room.address, room.code, "seat01")
+    client.join(tutor.lab, room.address, room.code, "Sam")
+    join_as_seat(tutor.lab, room.address, room.code, "seat01")
+    client.leave(tutor.lab)
+    join_as_seat(tutor.lab, room.address, room.code, "seat01")
+    assert listed(room.folder) == [("Sam", 0)]
+    assert "0 learners" in room.get("/board", room.server.token)[1]

@@ -15,13 +15,15 @@ Key = TypeVar("Key")
 def newest_of_each(hand_ins: Mapping[Key, "HandIn"]) -> list[Key]:
     """One for each learner. Only hand-ins of an earlier release are ordered by the clock."""
     in_order = sorted(hand_ins, key=lambda key: (hand_ins[key].serial, hand_ins[key].time))
+    cloned = _cloned_ids(hand_ins.values())
     newest: dict[object, Key] = {}
     # By a learner's id, the last serial that their lab had before it moved.
     moved_at: dict[str, int] = {}
     upgraded = set()
     for key in in_order:
         each = hand_ins[key]
-        newest[each.learner_id or (each.name, each.lab_id)] = key
+        needs_name = each.learner_id is None or each.learner_id in cloned
+        newest[each.learner_id or each.lab_id, each.name if needs_name else None] = key
         for earlier, serial in each.continues.items():
             moved_at[earlier] = max(serial, moved_at.get(earlier, 0))
         if each.learner_id:
@@ -34,6 +36,13 @@ def newest_of_each(hand_ins: Mapping[Key, "HandIn"]) -> list[Key]:
         return each.serial <= moved_at.get(each.learner_id, -1)
 
     return [key for key in newest.values() if not is_continued(hand_ins[key])]
+
+
+def _cloned_ids(hand_ins: Iterable["HandIn"]) -> set[str | None]:
+    """One lab gives each serial once. Clones of a whole disk share an id, and repeat them."""
+    signed = {(each.learner_id, each.serial, each.name) for each in hand_ins}
+    uses = Counter((learner_id, serial) for learner_id, serial, _ in signed)
+    return {learner_id for (learner_id, _), count in uses.items() if count > 1}
 
 
 def shared_names(hand_ins: Iterable["HandIn"]) -> set[str]:

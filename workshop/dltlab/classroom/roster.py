@@ -13,6 +13,7 @@ from dltlab.classroom.learners import newest_of_each, shared_names
 from dltlab.classroom.tallies import Tally, tallies
 from dltlab.course.progress import Reply
 from dltlab.errors import DltlabError
+from dltlab.values.formulas import as_text
 
 _OBSTACLES_SHOWN = 10
 _OUR_OUTPUT = (".html", ".csv")
@@ -72,7 +73,7 @@ class Roster:
         for file, each in self.hand_ins.items():
             sheet.writerow(
                 [
-                    *(_as_text(each.name), _as_text(file), f"{each.time:%Y-%m-%d %H:%M %Z}"),
+                    *(as_text(each.name), as_text(file), f"{each.time:%Y-%m-%d %H:%M %Z}"),
                     *("self-reported", each.current_lesson, len(each.passed)),
                     sum(result.attempts for result in each.lessons),
                     " ".join(each.solutions_seen),
@@ -99,10 +100,3 @@ def read_roster(folder: Path) -> Roster:
     in_order = sorted(newest_of_each(found), key=lambda name: (found[name].name.lower(), name))
     kept = {name: found[name] for name in in_order}
     return Roster(kept, broken, superseded=[name for name in found if name not in kept])
-
-
-def _as_text(value: str) -> str:
-    """A spreadsheet runs a cell that begins like a formula."""
-    return (
-        f"'{value}" if value.lstrip()[:1] in ("=", "+", "-", "@") or value[:1] in "\t\r" else value
-    )

@@ -87,7 +87,7 @@ class MembershipFile:
     def delivery(self) -> Delivery | None:
         """None if the lab has never joined a class."""
         membership = self.read()
-        return membership and Delivery(self._state_of(membership), membership)
+        return Delivery(self._state_of(membership), membership) if membership else None
 
     def write(self, membership: Membership) -> None:
         with self._lock("editing"), replacing(self.path) as stream:

@@ -16,7 +16,7 @@ def show_delivery(lab: Lab) -> dict[str, object] | None:
     joined = f"You are in {place} as {who}. Your latest progress has"
     said = {
         "arrived": f"{joined} arrived.",
-        "waiting": f"{joined} not arrived yet. It is sent as soon as the class answers.",
+        "waiting": f"{joined} not arrived yet. The lab keeps trying to send it.",
         "leaving": f"You have left {place}, which is told as soon as it answers.",
         "paused": f"Nothing is sent to {place}: {membership.name} joined it before this lab was "
         "copied or handed on. To take part, run the `dltlab class join` command that your "
