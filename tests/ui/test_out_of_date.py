@@ -5,12 +5,13 @@ import json
 import pytest
 from deltalake import DeltaTable, write_deltalake
 
+from dltlab.catalog.redaction import Redactor
 from dltlab.catalog.tables import Catalog
 from dltlab.course import reset
 from dltlab.course.checking import Examiner
 from dltlab.events.history import History, read_events
 from dltlab.lab.stamps import Listing
-from dltlab.lab.update_stamps import UpdateStamper
+from dltlab.lab.update_stamps import UpdateStamper, redact
 from dltlab.project.discovery import Choices, find_pipeline
 from dltlab.project.pipeline_files import files_of
 from dltlab.records import to_json
@@ -107,6 +108,19 @@ def test_what_changes_while_an_update_runs_marks_it(project, store, tab):
     assert "problems" not in reasons(tab)
     (project.lab.root / LANDING[1:] / "tuesday.csv").unlink()
     assert reasons(tab) == {}
+
+
+def test_broken_settings_mark_the_update_and_not_the_run_that_reported_them(project, store):
+    settings = {"name": "p", "libraries": [{"file": {"path": "orders.py"}}]}
+    file = project.write("store/pipeline.json", json.dumps(settings))
+    update(project.lab, file)
+    tab = Tab(PageContext(project.lab, None, [file])).enter()
+    assert reasons(tab) == {}
+    file.write_text("{")
+    assert "INVALID_SETTINGS" in tab.finish("run", run={})["problems"]
+    assert "pipeline.json has changed" in reasons(tab)["graph"] and "problems" not in reasons(tab)
+    file.write_text(json.dumps(settings))
+    assert reasons(tab) == {"problems": "pipeline.json has changed since this attempt."}
 
 
 def test_a_dry_run_does_not_make_a_datasets_rows_current(store, tab):
@@ -227,6 +241,13 @@ def test_a_result_of_another_lesson_is_not_shown(course):
 def test_what_a_query_reads(project, store, text, names, listings):
     found = Script(text).inputs(Catalog(project.lab))
     assert (list(found.names), list(found.listings)) == (names, listings)
+
+
+def test_a_stamp_goes_when_part_of_a_path_becomes_a_secret(project, store):
+    redact(project.lab, Redactor(["swordfish"]))
+    assert list(project.lab.store.glob("stamps/*"))
+    redact(project.lab, Redactor(["landing"]))
+    assert not list(project.lab.store.glob("stamps/*"))
 
 
 def test_no_write_is_repeated():

@@ -8,6 +8,7 @@ import msgspec
 
 from dltlab.atomic import replace_file
 from dltlab.catalog.lab import Lab
+from dltlab.catalog.redaction import Redactor
 from dltlab.catalog.tables import Kind
 from dltlab.errors import Problem
 from dltlab.events import DatasetInfo, Event, Finished, GraphResolved, UpdateStarted
@@ -57,6 +58,17 @@ def stamp_of_update(lab: Lab, update_id: str) -> Stamp | None:
     with suppress(FileNotFoundError, msgspec.DecodeError):
         return from_json(_file(lab, update_id).read_bytes(), Stamp)
     return None
+
+
+def redact(lab: Lab, redactor: Redactor) -> None:
+    """A stamp whose paths hold a secret goes, and so does such a record of a check."""
+    for pattern in ("stamps/*.json", "checks/*.json", "backups/*/.dltlab/checks/*.json"):
+        for file in lab.store.glob(pattern):
+            with suppress(FileNotFoundError, msgspec.DecodeError):
+                record = msgspec.json.decode(file.read_bytes())
+                stamp = msgspec.convert(record.get("stamp", record), Stamp)
+                if any(redactor.text(path) != path for path in stamp.data):
+                    file.unlink()
 
 
 def has_table(info: DatasetInfo) -> bool:

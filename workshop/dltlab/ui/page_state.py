@@ -51,6 +51,7 @@ class PageState:
         self._pipeline_id: str | None = None
         self._sources: set[Path] = set()
         self._tested: set[Path] = set()
+        self._builders: dict[Recording, list[str]] = {}
         self._shown_check: dict[str, Shown] = {}
 
     def renderer(self) -> Renderer:
@@ -138,14 +139,15 @@ class PageState:
     def _follow_pipeline(self) -> Topics:
         """While its settings are broken, the page stays with the pipeline that they were."""
         self.editable.follow_pipeline()
-        if self.context.course:
-            tutor = self.context.tutor()
+        context, self._sources, is_begun = self.context, set(), True
+        if context.course:
+            tutor = context.tutor()
             lesson = tutor.lesson()
             if lesson.number != self._lesson:
-                self._lesson, self._pipeline_id, self._sources = lesson.number, None, set()
-            if tutor.progress.read().of(lesson).standing == "not started":
-                return {}
-        pipeline = self.context.pipeline()
+                self._lesson, self._pipeline_id = lesson.number, None
+            is_begun = tutor.progress.read().of(lesson).standing != "not started"
+        # It is no problem that a lesson which is not begun lacks its files.
+        pipeline = context.pipeline() if is_begun else context.readable_pipeline()
         self._pipeline_id = pipeline.id if pipeline else None
         self._sources = files_of(pipeline) if pipeline else set()
         sources = [self.editable.key_of(source) for source in pipeline.sources] if pipeline else []
@@ -176,6 +178,7 @@ class PageState:
         made_from = (read, storage.history, storage.table_names)
 
         def parts() -> Topics:
+            self._builders = recordings.builders(latest) if latest else {}
             listed = updates_part(render, recordings, self._pipeline_id)
             return update_parts(render, recordings, latest) | {"updates": listed}
 
@@ -201,8 +204,7 @@ class PageState:
     def _show_what_is_out_of_date(self, render: Renderer, latest: Recording | None) -> Topics:
         shown = dict(self._shown_check)
         if latest:
-            builders = self._recordings.builders(latest)
-            shown |= shown_results.of_updates(latest, builders, self._stamp_of, self._sources)
+            shown |= shown_results.of_updates(latest, self._builders, self._stamp_of, self._sources)
         shown |= shown_results.of_jobs(self._jobs, latest, self._sources, self._tested)
         lab, typing = self.context.lab, self._typing.all()
         return {"out-of-date": out_of_date_part(render, lab, self._versions, shown, typing)}

@@ -16,7 +16,6 @@ _ERASED = "rows have been deleted or replaced since, so the copies that were her
 _LISTINGS = {
     Listing.SCHEMAS: "the list of schemas and volumes",
     Listing.TABLES: "the list of tables",
-    Listing.UPDATES: "the list of updates",
     Listing.SECRETS: "a secret",
     Listing.EVENTS: "the hub",
 }
@@ -88,7 +87,8 @@ def _reason(result: Shown, now: Stamp, added: list[str]) -> str | None:
         ([f"the data in {Path('/', path)}" for path in data], "changed"),
         ([_table(name) for name in tables if now.tables[name] == ABSENT], "been dropped"),
         ([_table(name) for name in tables], "changed"),
-        ([_LISTINGS[each] for each in listings], "changed"),
+        ([_LISTINGS[each] for each in listings if each in _LISTINGS], "changed"),
+        (["an update"] if Listing.UPDATES in listings else [], "run"),
     )
     for names, what in causes:
         if names:

@@ -66,8 +66,8 @@ def _stamp(job: Job) -> Stamp:
         case "trace":
             update = next(iter(Past(context.lab)), UpdateResult())
             tables = [name for name, each in update.datasets.items() if has_table(each.info)]
-            # With no table to go by, the next update is what changes the answer.
-            return versions.stamp(tables=tables, listings=[] if tables else [Listing.UPDATES])
+            # It also goes by the last update's graph, and by what that dropped.
+            return versions.stamp(tables=tables, listings=[Listing.UPDATES])
         case "preview":
             inputs = versions.of_inputs(_upstream(context, job.subject), context.mounts)
             return versions.stamp(pipeline_files(context)) | inputs

@@ -8,6 +8,7 @@ from dltlab.catalog.names import backticked, meant_by
 from dltlab.catalog.short_names import names_read
 from dltlab.catalog.tables import Catalog
 from dltlab.errors import SourceError
+from dltlab.events.history import History
 from dltlab.lab.stamps import Listing
 from dltlab.sql.cursor import Cursor, split_statements
 from dltlab.sql.references import is_query
@@ -63,12 +64,13 @@ class Script:
         while unread:
             statement = unread.pop()
             words = {token.word for token in statement.tokens}
-            typed = (".".join(map(backticked, parts)) for parts in names_read(statement))
+            typed = [".".join(map(backticked, parts)) for parts in names_read(statement)]
             named = {name for each in typed for name in meant_by(each, tables)}
             if words & _ANY_TABLE:
                 named = set(tables)
                 found.listings |= {Listing.TABLES, Listing.SCHEMAS}
-            if "EVENT_LOG" in words:
+            unknown = [each for each in typed if not meant_by(each, tables)]
+            if "EVENT_LOG" in words or any(_is_event_log(catalog, each) for each in unknown):
                 found.listings.add(Listing.UPDATES)
             if question := statement.sees(*_LISTINGS):
                 found.listings.add(_LISTINGS[question])
@@ -84,6 +86,12 @@ class Script:
 def script_of(text: str) -> Script:
     """For what asks at each look."""
     return Script(text)
+
+
+def _is_event_log(catalog: Catalog, typed: str) -> bool:
+    """One that a pipeline publishes has no entry in the catalog."""
+    published = (start.event_log for _, start in History(catalog.lab).starts())
+    return bool(meant_by(typed, filter(None, published)))
 
 
 def _is_path(text: str) -> bool:

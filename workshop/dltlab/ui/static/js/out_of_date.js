@@ -46,7 +46,9 @@ function show() {
   for (const slot of all("[data-notice-for]")) {
     const panel = slot.dataset.noticeFor;
     const result = resultsIn(panel).find((each) => each && reasonOf(each));
+    const hadFocus = slot.contains(document.activeElement);
     patch(slot, element("div", {}, ...(result ? [notice(panel, result, reasonOf(result))] : [])));
+    if (hadFocus && !result) slot.closest(".pane").focus();
   }
   document.dispatchEvent(new Event("filled"));
 }
