@@ -2,6 +2,7 @@
 
 import math
 from decimal import ROUND_FLOOR, Decimal
+from typing import TypeAlias
 
 import pyarrow
 import pyarrow.compute as pc
@@ -12,7 +13,7 @@ from dltlab.rows.results.literals import EXACTLY, literal
 from dltlab.rows.results.ordering import sort_key
 from dltlab.rows.results.view import Condition
 
-Values = pyarrow.ChunkedArray
+Values: TypeAlias = pyarrow.ChunkedArray
 
 _SEARCHES = {
     "contains": pc.match_substring,
@@ -58,7 +59,7 @@ def _less_and_equal(keys: Values, typed: object) -> tuple[Values, Values]:
 def _nearest(number: Decimal, kind: pyarrow.DataType) -> Decimal | int:
     """The value of the type at or below the number, or else its least."""
     if types.is_integer(kind):
-        bound: int = 2 ** (kind.bit_width - 1)
+        bound = Decimal(2 ** (kind.bit_width - 1))
         return math.floor(max(-bound, min(number, bound - 1)))
     greatest = Decimal(10**kind.precision - 1).scaleb(-kind.scale, EXACTLY)
     within = max(greatest.copy_negate(), min(number, greatest))

@@ -63,6 +63,7 @@ class Results:
     def discard(self, kind: str) -> None:
         self._computed.pop(kind, None)
         if folder := self._folders.pop(kind, None):
+            self._select.cache_clear()  # its sort keys are mapped from the file
             shutil.rmtree(folder, ignore_errors=True)
 
     def close(self) -> None:

@@ -5,7 +5,7 @@ const number = (n) => n.toLocaleString("en-US");
 
 /** Returns how to show a position. Its `total` is null while the rows cannot be had. */
 export function drawPager(target, { total: whole, pageRows }, goTo) {
-  const count = target.textContent;
+  const { count } = target.dataset;
   const said = element("span", {}, count);
   let [current, last] = [0, 0];
   const buttons = [
