@@ -11,7 +11,7 @@ from dltlab.course import reset
 from dltlab.course.checking import Examiner
 from dltlab.events.history import History, read_events
 from dltlab.lab.stamps import Listing
-from dltlab.lab.update_stamps import UpdateStamper, redact
+from dltlab.lab.update_stamps import UpdateStamper, redact, stamp_of_update
 from dltlab.project.discovery import Choices, find_pipeline
 from dltlab.project.pipeline_files import files_of
 from dltlab.records import to_json
@@ -127,6 +127,8 @@ def test_a_dry_run_does_not_make_a_datasets_rows_current(store, tab):
     (store / "rates.py").write_text("VAT = 0\n")
     tab.finish("run", run={"dry_run": True})  # which fails, with no Java
     assert reasons(tab).keys() == {"dataset", "traced"}
+    stamp = stamp_of_update(tab.state.context.lab, tab.topics()["update"]["id"])
+    assert set(stamp.sources) == {str(store / "orders.py"), str(store / "rates.py")}
 
 
 def test_a_change_of_a_table_marks_only_what_read_it(project, tab):
