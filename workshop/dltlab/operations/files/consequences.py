@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dltlab.course.libraries import Libraries
-from dltlab.errors import DltlabError, some_quoted
+from dltlab.errors import DltlabError, file_problem, some_quoted
 from dltlab.operations.files.workspace import Workspace
 from dltlab.project.settings import Pipeline
 from dltlab.project.settings_search import settings_in
@@ -52,9 +52,10 @@ class UsesOfFile:
         try:
             after = self._find_pipeline()
         except (DltlabError, OSError) as error:
-            cause = error.problem.message if isinstance(error, DltlabError) else f"{error}."
-            mendable = settings_file if settings_file and settings_file.exists() else None
-            return Consequence(f"The pipeline cannot run now. {cause}", mendable)
+            if settings_file and not settings_file.exists():
+                return Consequence(f"The pipeline cannot run without `{settings_file.name}`.")
+            problem = error.problem if isinstance(error, DltlabError) else file_problem(error)
+            return Consequence(f"The pipeline cannot run now. {problem.message}", settings_file)
         if settings_file and not (after and after.settings_file):
             return Consequence(f"The pipeline now runs without `{settings_file.name}`.")
         if after and len(after.sources) < len(before.sources):

@@ -11,6 +11,8 @@ from dltlab.operations.files.moving import move
 from dltlab.operations.files.renames import Renames
 from dltlab.operations.files.workspace import Workspace
 
+_LATER_FIRST = "If a later change took it away, undo that first."
+
 
 def undoable_changes(workspace: Workspace) -> list[Change]:
     """The newest first. Another workbench on this lab has its own `source/`."""
@@ -24,10 +26,7 @@ def undo(workspace: Workspace, change_id: str) -> Change:
     with workspace.lab.editing_lock():
         trash = Trash(workspace.lab)
         change, whole = _change(workspace, change_id), _change(workspace, change_id)
-        if obstacle := _obstacle(workspace, change):
-            message = f"{obstacle}, so nothing was undone."
-            hint = "Undo the later change first, or move that file out of the way."
-            raise DltlabError("FILE_CHANGED", message, hint)
+        _require_unchanged(workspace, change)
         try:
             take_back(workspace, change)
         finally:
@@ -78,27 +77,33 @@ def _change(workspace: Workspace, change_id: str) -> Change:
     raise DltlabError("NOTHING_TO_UNDO", message, "Recent changes, under Files, lists the others.")
 
 
-def _obstacle(workspace: Workspace, change: Change) -> str | None:
-    last = change.steps[-1]
+def _require_unchanged(workspace: Workspace, change: Change) -> None:
     for step in change.steps:
-        path = workspace.changeable(step.key) if not isinstance(step, FolderMade) else None
-        match step:
-            case Uploaded() | Renamed() if path and version_at(path) != step.version:
-                return f"`{step.key}` {'has changed' if path.exists() else 'has gone'} since"
-            case Deleted():
-                return _why_not_free(workspace, step.key)
-            case Renamed():
-                return _why_not_free(workspace, step.old_key, path)
-    if isinstance(last, FolderMade):
+        if isinstance(step, Deleted):
+            _require_free(workspace, step.key)
+        elif isinstance(step, Uploaded | Renamed):
+            path = workspace.changeable(step.key)
+            if (version := version_at(path)) is None:
+                raise _refusal(f"`{step.key}` has gone since", _LATER_FIRST)
+            if version != step.version:
+                hint = "Rename it or delete it from its menu instead."
+                raise _refusal(f"`{step.key}` has changed since", hint)
+            if isinstance(step, Renamed):
+                _require_free(workspace, step.old_key, path)
+    if isinstance(last := change.steps[-1], FolderMade):
         if not (folder := workspace.path_of(last.key)).is_dir():
-            return f"`{last.key}` has gone since"
+            raise _refusal(f"`{last.key}` has gone since", _LATER_FIRST)
         if any(folder.iterdir()):
-            return f"`{last.key}` is no longer empty"
-    return None
+            raise _refusal(f"`{last.key}` is no longer empty", "Delete it from its menu instead.")
 
 
-def _why_not_free(workspace: Workspace, key: str, coming: Path | None = None) -> str | None:
+def _require_free(workspace: Workspace, key: str, coming: Path | None = None) -> None:
     path = workspace.changeable(key)
     if os.path.lexists(path) and not (coming and is_same_file(coming, path)):
-        return f"There is another `{key}` now"
-    return None if path.parent.is_dir() else f"The folder of `{key}` has gone since"
+        raise _refusal(f"There is another `{key}` now", "Rename or delete that, and undo again.")
+    if not path.parent.is_dir():
+        raise _refusal(f"The folder of `{key}` has gone since", "Bring it back, or make it anew.")
+
+
+def _refusal(cause: str, hint: str) -> DltlabError:
+    return DltlabError("FILE_CHANGED", f"{cause}, so nothing was undone.", hint)
