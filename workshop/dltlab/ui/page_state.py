@@ -18,6 +18,7 @@ from dltlab.ui.parts.lesson import check_part, lesson_parts
 from dltlab.ui.parts.live_class import follow_class, live_class_part
 from dltlab.ui.parts.out_of_date import Shown, out_of_date_part
 from dltlab.ui.parts.rendering import Renderer
+from dltlab.ui.parts.unsaved_typing import UnsavedTyping
 from dltlab.ui.parts.update import problems_part, update_parts, updates_part
 from dltlab.ui.state.context import PageContext
 from dltlab.ui.state.erased_rows import withdraw_erased_rows
@@ -29,7 +30,6 @@ from dltlab.ui.state.shown_jobs import ShownJobs, problems_of
 from dltlab.ui.state.storage import Storage, storage_of
 from dltlab.ui.state.topic_cache import TopicCache
 from dltlab.ui.state.topic_cache import Topics as Topics
-from dltlab.ui.state.unsaved_typing import UnsavedTyping
 
 _LOOK_SECONDS = 0.2
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from dltlab.catalog.lab import Lab
 from dltlab.lab.stamps import ABSENT, Listing, Stamp, Versions, portable
 from dltlab.ui.parts.rendering import Renderer
-from dltlab.ui.state.unsaved_typing import Typing
+from dltlab.ui.parts.unsaved_typing import Typing
 
 _MOST_NAMED = 2
 _ERASED = "rows have been deleted or replaced since, so the copies that were here are gone."
