@@ -136,7 +136,7 @@ def test_so_are_a_tables_with_deleted_rows_and_mapped_columns(project, tab):
     project.sql(f"""
         CREATE TABLE t
         TBLPROPERTIES (delta.enableDeletionVectors = true, delta.columnMapping.mode = 'name')
-        AS SELECT * EXCEPT (c15), CAST(c15 AS CHAR(4)) AS c15 FROM ({rows}) SORT BY c0;
+        AS SELECT /*+ COALESCE(1) */ * EXCEPT (c15), CAST(c15 AS CHAR(4)) AS c15 FROM ({rows});
         DELETE FROM t WHERE c0 = 1
     """)
     grid = Grid(tab, tab.ask("dataset", name="t", view="rows")["html"])
