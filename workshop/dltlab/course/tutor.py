@@ -243,6 +243,8 @@ class Tutor:
             is_missing = self.workbench.is_untouched(lesson)
         if not is_missing:
             self.workbench.place_missing(lesson)
+            if any(batch.at_start for batch in self.data.waiting(lesson)):
+                self._supply_data(lesson)
             if lesson.plan.listed_by == "tutor":
                 self.workbench.list_files(lesson)
             return
