@@ -83,14 +83,23 @@ def test_a_secret_is_hidden_in_text_and_keeps_a_binary_file_in_the_lab(workbench
     (shop / "wide.txt").write_text(SECRET, encoding="utf-16")
     rows = pyarrow.table({"keys": [[SECRET * 50]]})
     pyarrow.parquet.write_table(rows, shop / "a.parquet", compression="gzip", store_schema=False)
+    rows = pyarrow.table({"keys": pyarrow.array([SECRET * 50]).dictionary_encode()})
+    pyarrow.parquet.write_table(
+        rows, shop / "b.parquet", compression="gzip", write_statistics=False
+    )
+    stored = (shop / "b.parquet").read_bytes()
+    (shop / "damaged.parquet").write_bytes(stored[:4] + bytes(60) + stored[64:])
+    Secrets(project.lab).put("shop", "quoted", 'pass"word')
+    (shop / "quoted.csv").write_text('"pass""word"')
 
     _, contents, notes = download(workbench, "download_file", key="source/long.csv")
     assert contents == filler + b"[REDACTED]\r\n"
     assert notes == ["In long.csv, [REDACTED] stands for a secret of the lab."]
-    for name in ("wide.txt", "a.parquet"):
+    for name in ("wide.txt", "a.parquet", "b.parquet"):
         assert workbench.refusal("download_file", key=f"source/{name}") == "NOT_DOWNLOADABLE"
     held = members(download(workbench, "download_file", key="source")[1])
-    assert list(held) == ["shop/", "shop/long.csv", "shop/orders.py"]
+    assert held.pop("shop/quoted.csv") == b'"[REDACTED]"'
+    assert list(held) == ["shop/", "shop/damaged.parquet", "shop/long.csv", "shop/orders.py"]
 
 
 def test_a_csv_file_has_exact_values_and_no_formula(workbench, project, shop):

@@ -118,7 +118,7 @@ def test_the_catalogs_answers_sort_too_and_go_at_an_erasure(project, workbench):
     project.delta("paid").delete("id = 1")
     project.sql("SHOW TABLES")
     assert tables.refusal(1) == "RESULT_GONE"
-    assert not list(project.lab.store.glob("results/*/*"))
+    assert not list(project.lab.store.glob("results/*/*.arrow"))
 
 
 def test_results_are_private_and_do_not_outlast_their_server(project, workbench):

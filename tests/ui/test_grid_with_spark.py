@@ -9,6 +9,7 @@ from dltlab.rows.results.saved import MOST_ROWS
 from dltlab.ui.state.context import PageContext
 from support.grids import Grid
 from support.page import Tab, text_of
+from support.project import wait_until
 
 pytestmark = pytest.mark.jvm
 
@@ -185,3 +186,35 @@ def test_a_result_past_the_limit_says_so_and_offers_no_sort(tab):
     assert grid.first["total"] == MOST_ROWS and "There are more rows" in shown
     assert not grid.columns[0]["isSortable"] and not grid.columns[0]["operators"]
     assert grid.refusal(0) == "INVALID_REQUEST"
+
+
+def test_the_first_rows_show_at_once_and_the_rest_can_be_done_without(project, tab):
+    # The rows after these take minutes to find.
+    slow = "SELECT id FROM range(0, 20000000000, 1, 1) WHERE hash(id) = id OR id < 20000"
+
+    def first_rows():
+        tab.ask("sql", text=slow)
+        wait_until(lambda: "Fetching the rest" in tab.topics()["sql-result"], 60)
+        return Grid(tab, tab.topics()["sql-result"])
+
+    grid = first_rows()
+    assert grid.ids(start=9500)[-1] == 9999 and grid.refusal(~0) == "INVALID_REQUEST"
+    stopped = tab.finish("stop", job=tab.state.queries.job.number, is_query=True)["sql-result"]
+    assert "stopped before the rest" in stopped and grid.ids()[0] == 0
+    assert not list(project.lab.store.glob("results/*/unfinished"))
+
+    first_rows()
+    tab.ask("sql", text="SELECT assert_true(id < 20000) AS a FROM range(0, 30000, 1, 1)")
+    wait_until(lambda: "is not true" in tab.topics()["sql-result"], 60)
+    assert not list(project.lab.store.glob("results/*"))
+
+
+def test_a_result_goes_only_with_the_rows_of_a_table_that_it_may_come_from(project, tab):
+    project.sql("CREATE TABLE a AS SELECT 1 AS id; CREATE VIEW v AS SELECT * FROM a")
+    project.sql("CREATE TABLE b AS SELECT 1 AS id")
+    grid = query(tab, "SELECT * FROM v")
+    project.sql("DROP TABLE b")
+    assert "data-grid" in tab.topics()["sql-result"] and grid.ids(0) == [1]
+    project.delta("a").delete("id = 1")
+    project.sql("SHOW TABLES")
+    assert not list(project.lab.store.glob("results/*/*.arrow"))

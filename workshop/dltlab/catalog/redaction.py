@@ -143,7 +143,8 @@ def _spellings(text: str) -> set[str]:
     escaped = [json.dumps(text), json.dumps(text, ensure_ascii=False), repr(text)]
     # A column of JSON text, in a row that is written as JSON.
     escaped.append(json.dumps(escaped[1][1:-1], ensure_ascii=False))
-    spellings = {text, quote(text, safe=""), *(each[1:-1] for each in escaped)}
+    in_csv = text.replace('"', '""')
+    spellings = {text, in_csv, quote(text, safe=""), *(each[1:-1] for each in escaped)}
     # A message that begins with it may be continued in lower case.
     return spellings if _PLAIN_WORD.fullmatch(text) else spellings | {text[:1].lower() + text[1:]}
 

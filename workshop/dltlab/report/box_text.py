@@ -18,7 +18,7 @@ _NARROWEST, _NARROWEST_WITH_CHANGES = 180, 208
 
 
 @dataclass(frozen=True)
-class Line:
+class BoxLine:
     """Monospaced text."""
 
     text: str = ""
@@ -31,9 +31,9 @@ class Line:
 
 @dataclass(frozen=True)
 class BoxText:
-    name: Line
+    name: BoxLine
     # Of a file from outside the pipeline, its folder. Of a table, its catalog and schema.
-    place: Line = Line()
+    place: BoxLine = BoxLine()
     kind: str = ""
     flaw: str = ""
     outcome: str = ""
@@ -90,16 +90,16 @@ def _split(name: str) -> tuple[str, str]:
     return (parts[1], parts[2]) if parts else ("", name)
 
 
-def _cut(text: str, room: float, kept_start: float = 0.5) -> Line:
+def _cut(text: str, room: float, kept_start: float = 0.5) -> BoxLine:
     """By default from the middle, since names differ at either end."""
     if _width(text) <= room:
-        return Line(text)
+        return BoxLine(text)
 
     def fitting(letters: str, share: float) -> int:
         return sum(end <= (room - _LETTER) * share for end in accumulate(map(_width, letters)))
 
     start, end = fitting(text, kept_start), fitting(text[::-1], 1 - kept_start)
-    return Line(f"{text[:start]}…{text[len(text) - end :]}")
+    return BoxLine(f"{text[:start]}…{text[len(text) - end :]}")
 
 
 def _fitted(text: str, room: float) -> str:

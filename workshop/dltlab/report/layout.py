@@ -13,7 +13,7 @@ from dltlab.catalog.names import TableName
 from dltlab.events.results import DatasetResult, UpdateResult
 from dltlab.report.box_text import BoxText, dataset_text, outside_text, width_for
 from dltlab.report.layers import Layer, layer_of
-from dltlab.report.ordering import Columns, Link, arrange
+from dltlab.report.ordering import Arrangement, Link, arrange
 from dltlab.report.placement import place
 
 # A dataset, or a file or table from outside the pipeline.
@@ -138,7 +138,7 @@ def _geometry(graph: _Graph, aspect: float | None) -> "_Geometry":
 class _Geometry:
     """It is worked out along the flow and across it, and then turned into x and y."""
 
-    def __init__(self, graph: _Graph, columns: Columns, runs_down: bool) -> None:
+    def __init__(self, graph: _Graph, columns: Arrangement, runs_down: bool) -> None:
         self._graph, self._columns, self.runs_down = graph, columns, runs_down
         height, self._spacing = (24, 4) if graph.is_compact else (58, 8)
         self._nodes = [[n for n in column if n < len(graph.layers)] for column in columns.order]

@@ -24,7 +24,7 @@ _EFFORT, _MOST_STARTS, _SWEEPS = 6000, 16, 6
 
 
 @dataclass(frozen=True)
-class Columns:
+class Arrangement:
     order: Order
     # Of each node.
     column: list[int]
@@ -34,7 +34,7 @@ class Columns:
     joins: list[list[Link]]
 
 
-def arrange(links: Sequence[Link], layers: Sequence[Layer | None], outside: int) -> Columns:
+def arrange(links: Sequence[Link], layers: Sequence[Layer | None], outside: int) -> Arrangement:
     """`layers` has each node's. The first `outside` nodes are not of the pipeline."""
     column = _columns_of(links, layers, outside)
     count = max(column, default=0) + 1
@@ -62,7 +62,7 @@ def arrange(links: Sequence[Link], layers: Sequence[Layer | None], outside: int)
         own_joins = [[join for join in gap if join[0] in part] for gap in joins]
         for whole, more in zip(order, _untangled(first, own_joins, starts), strict=True):
             whole += more
-    return Columns(order, column, lane, joins)
+    return Arrangement(order, column, lane, joins)
 
 
 def _columns_of(links: Sequence[Link], layers: Sequence[Layer | None], outside: int) -> list[int]:

@@ -6,15 +6,15 @@ from graphlib import TopologicalSorter
 from itertools import pairwise
 from statistics import median_low
 
-from dltlab.report.ordering import Columns
+from dltlab.report.ordering import Arrangement
 
 # The room that a node or lane needs before its middle, and after it.
-Room = tuple[int, int]
+Clearance = tuple[int, int]
 
 _ROUNDS, _LEVELLING_ROUNDS = 30, 4
 
 
-def place(columns: Columns, room: Mapping[int, Room]) -> dict[int, int]:
+def place(columns: Arrangement, room: Mapping[int, Clearance]) -> dict[int, int]:
     """Each one's middle, across the flow. The room of the first begins at 0."""
     above: dict[int, dict[int, int]] = {item: {} for item in room}
     below: dict[int, dict[int, int]] = {item: {} for item in room}
@@ -51,7 +51,7 @@ def place(columns: Columns, room: Mapping[int, Room]) -> dict[int, int]:
     return _closed_up(middle, room)
 
 
-def _closed_up(middle: Mapping[int, int], room: Mapping[int, Room]) -> dict[int, int]:
+def _closed_up(middle: Mapping[int, int], room: Mapping[int, Clearance]) -> dict[int, int]:
     """Takes out each strip that is empty in every column."""
     starts = {item: middle[item] - room[item][0] for item in room}
     closed, end = {}, min(starts.values(), default=0)

@@ -43,19 +43,12 @@ class Points:
     sampled_from: int | None = None
 
 
-def has_scale(kind: pyarrow.DataType) -> bool:
-    tests = (types.is_integer, types.is_floating, types.is_decimal, types.is_date32)
-    return any(test(kind) for test in (*tests, types.is_timestamp))
-
-
-def points_of(rows: pyarrow.Table, aggregate: Aggregate | None) -> Points:
+def points_of(rows: pyarrow.Table, aggregate: Aggregate | None, *, is_scale: bool) -> Points:
     """`rows` has the columns x, y and series. Without an `aggregate`, each row is a point.
 
-    Categories keep the order of their first rows, so a query's ORDER BY holds.
+    If x is no scale, its categories keep the order of their first rows, as ORDER BY gave it.
     """
-    x_type = rows.schema.field("x").type
-    is_scale = has_scale(x_type)
-    has_place = "isfinite(x)" if types.is_floating(x_type) else "x IS NOT NULL"
+    has_place = "isfinite(x)" if types.is_floating(rows["x"].type) else "x IS NOT NULL"
     numbered = rows.append_column("position", pyarrow.arange(0, rows.num_rows))
     with closed_database() as database:
         database.register("numbered", numbered)

@@ -43,6 +43,7 @@ from dltlab.runner.jobs import (
     TraceTask,
     UpdateTask,
 )
+from dltlab.sql.cursor import split_statements
 
 
 class Tasks:
@@ -110,15 +111,19 @@ class Tasks:
     def _sql(self, task: SqlTask) -> None:
         seam = self._seam
         furnish(seam, task.configuration, display=show_nothing)
-        script = Statement("<query>", 1, task.text)
+        script, count = Statement("<query>", 1, task.text), len(split_statements(task.text))
         # Streams are read whole, because a statement has to end.
         with seam.entering(PlainScope(seam, may_stream=False), task.namespace):
-            for statement in statements_in(script, seam.setting, seam.notify):
-                self._emit(self._reader(task)(seam.spark.sql(statement.text)))
+            for number, statement in enumerate(statements_in(script, seam.setting, seam.notify), 1):
+                read = self._reader(task, is_last=number == count)
+                self._emit(read(seam.spark.sql(statement.text)))
 
-    def _reader(self, task: SqlTask | PreviewTask) -> Callable[[DataFrame], Rows]:
+    def _reader(
+        self, task: SqlTask | PreviewTask, is_last: bool = False
+    ) -> Callable[[DataFrame], Rows]:
+        """Only a script's last statement tells of its first rows: then it is safe to stop."""
         if file := self._job.rows_file:
-            return partial(save_rows, file=file)
+            return partial(save_rows, file=file, on_first_rows=self._emit if is_last else None)
         return partial(rows_of, most=task.most_rows)
 
     def _execute(self, task: ExecTask) -> None:

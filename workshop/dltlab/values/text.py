@@ -51,6 +51,10 @@ def shortened(text: str, longest: int) -> str:
     return text if len(text) <= longest else f"{text[:longest]}... ({len(text):,} characters)"
 
 
+def count_of(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 def _java_number(number: float) -> str:
     if not math.isfinite(number):
         return {"inf": "Infinity", "-inf": "-Infinity"}.get(str(number), "NaN")

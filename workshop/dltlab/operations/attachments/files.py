@@ -16,18 +16,18 @@ from dltlab.project.source.folders import CACHES, why_not_entered
 
 def file_attachment(lab: Lab, path: Path) -> Attachment:
     """The caller has made sure that its user may have this path."""
-    listing = Listing(Secrets(lab).redactor())
-    add = listing.add_folder if path.is_dir() else listing.add
+    attached = AttachedFiles(Secrets(lab).redactor())
+    add = attached.add_folder if path.is_dir() else attached.add
     add(path.name, path)
-    if not listing.members:
-        message = f"{path.name} cannot be downloaded: it is {listing.left_out[path.name]}."
+    if not attached.members:
+        message = f"{path.name} cannot be downloaded: it is {attached.left_out[path.name]}."
         raise DltlabError("NOT_DOWNLOADABLE", message, "The lab still has it.")
     if path.is_dir():
-        return Attachment(f"{path.name}.zip", zipped(listing.members.values()), listing.notes())
-    return Attachment(path.name, listing.members[path.name].contents, listing.notes())
+        return Attachment(f"{path.name}.zip", zipped(attached.members.values()), attached.notes())
+    return Attachment(path.name, attached.members[path.name].contents, attached.notes())
 
 
-class Listing:
+class AttachedFiles:
     """The files that go into an attachment, by their names in it. It follows no link."""
 
     def __init__(self, redactor: Redactor) -> None:

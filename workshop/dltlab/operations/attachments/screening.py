@@ -52,7 +52,10 @@ def _parquet_values(file: Path) -> Iterator[bytes]:
             return
         import pyarrow.parquet  # slow to load
 
-        with suppress(pyarrow.ArrowInvalid):  # it only begins like Parquet
+        with suppress(pyarrow.ArrowException, OSError):  # it is damaged, or only begins so
             for batch in pyarrow.parquet.ParquetFile(stream).iter_batches():
-                buffers = (buffer for column in batch.columns for buffer in column.buffers())
-                yield from (buffer.to_pybytes() for buffer in buffers if buffer)
+                # Unlike a column's buffers, a stream has the values of its dictionary too.
+                plain = pyarrow.BufferOutputStream()
+                with pyarrow.ipc.new_stream(plain, batch.schema) as writer:
+                    writer.write_batch(batch)
+                yield plain.getvalue().to_pybytes()

@@ -8,16 +8,15 @@ from dltlab.catalog.lab import Lab
 from dltlab.catalog.secrets import Secrets
 from dltlab.errors import DltlabError
 from dltlab.operations.attachments import Attachment
-from dltlab.rows.results.selection import Selection
+from dltlab.rows.results.selection import SelectedRows
+from dltlab.values.formulas import as_text
 from dltlab.values.kinds import is_number
 from dltlab.values.text import spark_text
 
-# Spreadsheets skip spaces before these signs, and some take their full-width forms too.
-_FORMULA = re.compile(r"[\t\r\n]|[\s\0\ufeff]*[-+=@\uff0d\uff0b\uff1d\uff20]")
 _PLAIN_NUMBER = re.compile(r"-?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
 
 
-def csv_attachment(lab: Lab, name: str, selection: Selection) -> Attachment:
+def csv_attachment(lab: Lab, name: str, selection: SelectedRows) -> Attachment:
     """NULL is an empty field, and empty text is `""`."""
     result, redactor = selection.result, Secrets(lab).redactor()
     if result.is_cut:
@@ -42,9 +41,8 @@ def csv_attachment(lab: Lab, name: str, selection: Selection) -> Attachment:
 
 
 def _quoted(text: str) -> str:
-    """Always, since some spreadsheets also part fields at a semicolon or a tab."""
-    if _FORMULA.match(text) and not _PLAIN_NUMBER.fullmatch(text):
-        text = f"'{text}"
+    """Always, since some spreadsheets also split fields at a semicolon or a tab."""
+    text = text if _PLAIN_NUMBER.fullmatch(text) else as_text(text)
     return '"' + text.replace('"', '""') + '"'
 
 

@@ -10,7 +10,7 @@ from dltlab.catalog.secrets import Secrets
 from dltlab.catalog.tables import Catalog, Table
 from dltlab.course.course import COURSE_RECORD
 from dltlab.operations.attachments import Attachment
-from dltlab.operations.attachments.files import Listing
+from dltlab.operations.attachments.files import AttachedFiles
 from dltlab.operations.attachments.screening import holds_secret
 from dltlab.operations.attachments.zipping import Member, zipped
 from dltlab.operations.files.workspace import Workspace
@@ -41,19 +41,19 @@ If the page was opened with flags, such as --target, add them again. These are n
 def work_attachment(workspace: Workspace, sources: Sequence[Path]) -> Attachment:
     """`sources` are those that the user named, and is to name again."""
     lab, secrets = workspace.lab, Secrets(workspace.lab)
-    listing = Listing(secrets.redactor())
-    listing.add_folder(f"{_TOP}/lab", lab.root, [lab.root / name for name in _OF_THIS_MACHINE])
+    attached = AttachedFiles(secrets.redactor())
+    attached.add_folder(f"{_TOP}/lab", lab.root, [lab.root / name for name in _OF_THIS_MACHINE])
     opened = [*workspace.opened_folders, *workspace.single_files.values()]
     outside = [path for path in opened if not path.is_relative_to(lab.root)]
     # An imported file may lie above the named one, and no name in a ZIP file may lead upwards.
     base = os.path.commonpath([p if p.is_dir() else p.parent for p in outside] or [lab.root])
     places = {path: str("source" / path.relative_to(base)) for path in outside}
     for path, place in places.items():
-        listing.add(f"{_TOP}/{place}", path, [lab.root])
+        attached.add(f"{_TOP}/{place}", path, [lab.root])
     named = [places.get(path) or workspace.key_of(path) for path in sources]
     for path in filter(Path.exists, (lab.store / name for name in _FROM_STORE)):
-        listing.add(_name_of(lab, path), path)
-    _add_catalog(listing, Catalog(lab))
+        attached.add(_name_of(lab, path), path)
+    _add_catalog(attached, Catalog(lab))
 
     lines = [_READ_ME.format(command=shlex.join(["dltlab", "ui", *named, "--lab", "lab"]))]
     lines += [
@@ -61,34 +61,36 @@ def work_attachment(workspace: Workspace, sources: Sequence[Path]) -> Attachment
         for scope, keys in secrets.scopes().items()
         for key in keys
     ]
-    lines += [f"- {note}\n" for note in listing.notes()]
+    lines += [f"- {note}\n" for note in attached.notes()]
     read_me = Member(f"{_TOP}/README.txt", ["".join(lines).encode()])
-    return Attachment(f"{_TOP}.zip", zipped([read_me, *listing.members.values()]), listing.notes())
+    return Attachment(
+        f"{_TOP}.zip", zipped([read_me, *attached.members.values()]), attached.notes()
+    )
 
 
-def _add_catalog(listing: Listing, catalog: Catalog) -> None:
+def _add_catalog(attached: AttachedFiles, catalog: Catalog) -> None:
     """Its schemas, and the tables that no update would make again."""
     lab = catalog.lab
     for pattern in ("catalog/*/", "catalog/*/*/"):
         for folder in lab.store.glob(pattern):
             name = _name_of(lab, folder)
-            listing.members[name] = Member(f"{name}/", origin=folder)
+            attached.members[name] = Member(f"{name}/", origin=folder)
     for table in catalog.tables():
         if table.owner:
             continue
-        if reason := _why_left_out(listing, catalog, table):
-            listing.left_out[f"The table {table.name}"] = reason
+        if reason := _why_left_out(attached, catalog, table):
+            attached.left_out[f"The table {table.name}"] = reason
             continue
         for path in filter(Path.exists, _paths_of(catalog, table)):
-            listing.add(_name_of(lab, path), path)
+            attached.add(_name_of(lab, path), path)
 
 
-def _why_left_out(listing: Listing, catalog: Catalog, table: Table) -> str | None:
+def _why_left_out(attached: AttachedFiles, catalog: Catalog, table: Table) -> str | None:
     entry, folder = _paths_of(catalog, table)
     if folder.is_symlink():
         return "external, and has to be created again over its files"
     files = [entry, *filter(Path.is_file, folder.rglob("*"))]
-    is_secret = any(holds_secret(file, listing.redactor) for file in files)
+    is_secret = any(holds_secret(file, attached.redactor) for file in files)
     return "a table that holds, or once held, one of the lab's secrets" if is_secret else None
 
 

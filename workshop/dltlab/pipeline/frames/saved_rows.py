@@ -1,5 +1,6 @@
 """Saves all of a frame's rows in a file, from which the page sorts, filters and pages."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import cast
 
@@ -18,29 +19,42 @@ _FEW_ROWS = 10_000
 _SLICE_BYTES = 2**25
 
 
-def save_rows(frame: DataFrame, file: Path) -> Rows:
-    """The event has the columns, and no row. A frame without columns leaves the file alone."""
+def save_rows(
+    frame: DataFrame, file: Path, on_first_rows: Callable[[Rows], None] | None = None
+) -> Rows:
+    """The event has the columns, and no row. A frame without columns leaves the file alone.
+
+    Many rows take a while, so `on_first_rows` is told when the first are in a file of their own.
+    """
     fields = checked_schema(frame.schema).jsonValue()["fields"]
     first = _fetch(frame.limit(_FEW_ROWS + 1))
     if not fields:
         return Rows.of([], [])
+    if len(first) <= _FEW_ROWS:
+        saved.save_table(file, first, fields)
+        return Rows.of(frame.columns, [])
+    if on_first_rows:
+        saved.save_table(saved.first_rows_file(file), first[:_FEW_ROWS], fields)
+        on_first_rows(Rows.of(frame.columns, [], is_cut=True))
+
+    # Spark now computes them anew, and may give other rows. So the first only tell the size.
+    most = min(saved.MOST_ROWS, saved.MOST_BYTES // _row_bytes(first))
+    numbered, kept, count, size = _numbered(frame, most + 1), first, 0, 0
     with saved.saving(file, first.schema, fields) as writer:
-        if len(first) <= _FEW_ROWS:
-            writer.write_table(first)
-            return Rows.of(frame.columns, [])
-        # The first rows only tell the size: in a second run, the rows may be others.
-        row_bytes = first.nbytes // len(first) + 1
-        most = min(saved.MOST_ROWS, saved.MOST_BYTES // row_bytes)
-        numbered, step = _numbered(frame, most + 1), _SLICE_BYTES // row_bytes + 1
-        written = 0
-        while True:
-            wanted = numbered.where(F.col("position").between(written, written + step - 1))
+        while size <= saved.MOST_BYTES:
+            step = _SLICE_BYTES // _row_bytes(kept) + 1
+            wanted = numbered.where(F.col("position").between(count, count + step - 1))
             rows = _fetch(wanted.drop("position"))
-            kept = rows[: most - written]
+            kept = rows[: most - count]
             writer.write_table(pyarrow.Table.from_arrays(kept.columns, schema=first.schema))
-            written += len(kept)
+            count, size = count + len(kept), size + kept.nbytes
             if len(kept) < step:
                 return Rows.of(frame.columns, [], is_cut=len(kept) < len(rows))
+    return Rows.of(frame.columns, [], is_cut=True)
+
+
+def _row_bytes(rows: pyarrow.Table) -> int:
+    return int(rows.nbytes) // len(rows) + 1
 
 
 def _numbered(frame: DataFrame, most: int) -> DataFrame:

@@ -12,12 +12,12 @@ from dltlab.catalog.delta.type_names import Field, column_type
 from dltlab.rows.results.view import Comparison, Search
 from dltlab.values.arrow import SparkType
 
-Kind = Literal[
+ColumnKind = Literal[
     "integer", "decimal", "float", "text", "boolean", "date", "timestamp", "interval", "binary",
     "nested", "other",
 ]  # fmt: skip
 
-_KINDS: dict[str, Kind] = {
+_KINDS: dict[str, ColumnKind] = {
     "byte|short|integer|long": "integer",
     "decimal.*": "decimal",
     "float|double": "float",
@@ -54,7 +54,7 @@ class Column:
         return None if types.is_string(self.field.type) and _kind_of(own) != "text" else own
 
     @property
-    def kind(self) -> Kind:
+    def kind(self) -> ColumnKind:
         return _kind_of(self.spark_type)
 
     @property
@@ -87,7 +87,7 @@ class Column:
         return (*searches, *get_args(Comparison), "is null", "is not null")
 
 
-def _kind_of(data_type: SparkType) -> Kind:
+def _kind_of(data_type: SparkType) -> ColumnKind:
     if isinstance(data_type, dict):
         return "nested"
     matching = (kind for names, kind in _KINDS.items() if re.fullmatch(names, data_type or ""))

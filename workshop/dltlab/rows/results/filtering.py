@@ -11,7 +11,7 @@ from pyarrow import types
 from dltlab.rows.results.columns import Column
 from dltlab.rows.results.literals import EXACTLY, literal
 from dltlab.rows.results.ordering import sort_key
-from dltlab.rows.results.view import Condition
+from dltlab.rows.results.view import FilterCondition
 
 Values: TypeAlias = pyarrow.ChunkedArray
 
@@ -32,7 +32,7 @@ _COMPARISONS = {
 }
 
 
-def meeting(condition: Condition, column: Column, values: Values) -> Values:
+def meeting(condition: FilterCondition, column: Column, values: Values) -> Values:
     if search := _SEARCHES.get(condition.operator):
         return search(values, condition.value)
     typed = literal(condition.value, column)

@@ -10,7 +10,7 @@ from dltlab.rows.changes import Changes, changed_cells
 from dltlab.rows.comparison import Record
 from dltlab.rows.kept import NOT_KEPT
 from dltlab.rows.results.result import Marks, Result
-from dltlab.rows.results.sources import Origin, listed_result, plain_field, table_version
+from dltlab.rows.results.sources import ResultSource, listed_result, plain_field, table_version
 from dltlab.values.text import spark_text
 
 
@@ -18,7 +18,7 @@ def broken_result(lab: Lab, broken: Broken) -> Result:
     """The columns that the rules looked at come first."""
     file = ViolationStore(lab).file(broken.dataset)
     subject = (broken.dataset, broken.update_id, broken.rules, len(broken.rows))
-    origin = Origin(subject, lambda: file.exists() and file.stat().st_mtime_ns)
+    source = ResultSource(subject, lambda: file.exists() and file.stat().st_mtime_ns)
     offenders = broken.sample(len(broken.rows))
     names = list(dict.fromkeys([*broken.columns_seen(offenders), *broken.columns]))
     fields = [plain_field("Outcome"), plain_field("Broke")]
@@ -29,13 +29,16 @@ def broken_result(lab: Lab, broken: Broken) -> Result:
     fields += sorted(broken.fields, key=lambda field: names.index(field["name"]))
     rows = [[row.outcome, ", ".join(row.rules), *map(row.values.get, names)] for row in offenders]
     is_cut = len(rows) < broken.total or any(_is_cut(value) for row in rows for value in row)
-    return listed_result(origin, fields, rows, marks, is_cut=is_cut)
+    return listed_result(source, fields, rows, marks, is_cut=is_cut)
 
 
 def changes_result(lab: Lab, changes: Changes) -> Result:
     """A changed cell shows both its values, and is sorted and filtered by the new one."""
     subject = (changes.table, changes.update_id, changes.key)
-    origin, compared = Origin(subject, partial(table_version, lab, changes.table)), changes.rows
+    source, compared = (
+        ResultSource(subject, partial(table_version, lab, changes.table)),
+        changes.rows,
+    )
     # These hold values of two types, or of one that the table no longer has.
     retyped = {name: " → ".join(types) for name, types in changes.types_changed.items()}
     fields = [plain_field("Change")]
@@ -60,7 +63,7 @@ def changes_result(lab: Lab, changes: Changes) -> Result:
     for record in compared.added_rows:
         add("added", record)
     is_cut = len(rows) < compared.added + compared.removed + compared.changed
-    return listed_result(origin, fields, rows, marks, is_cut=is_cut)
+    return listed_result(source, fields, rows, marks, is_cut=is_cut)
 
 
 def _is_cut(value: object) -> bool:

@@ -12,11 +12,11 @@ from pyarrow import types
 from dltlab.rows.database import closed_database
 
 # A column's values, and whether they descend.
-Key = tuple[pyarrow.ChunkedArray, bool]
+SortKey = tuple[pyarrow.ChunkedArray, bool]
 
 
 def sorted_positions(
-    positions: pyarrow.Array, keys: Sequence[Key], most: int | None = None
+    positions: pyarrow.Array, keys: Sequence[SortKey], most: int | None = None
 ) -> pyarrow.Array:
     """Rows that tie keep their order."""
     columns, terms = {"position": positions}, []

@@ -26,6 +26,16 @@ def saving(
         yield writer
 
 
+def save_table(file: Path, table: pyarrow.Table, fields: Sequence[Field]) -> None:
+    with saving(file, table.schema, fields) as writer:
+        writer.write_table(table)
+
+
+def first_rows_file(file: Path) -> Path:
+    """Where the first rows are, while all of them are being saved in `file`."""
+    return file.with_name("first.arrow")
+
+
 def saved_result(file: Path, *, is_cut: bool = False) -> Result:
     """It keeps no file open, so that erasing the file leaves nothing behind."""
 

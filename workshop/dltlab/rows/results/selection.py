@@ -12,14 +12,14 @@ from dltlab.catalog.names import sql_string
 from dltlab.errors import DltlabError
 from dltlab.rows.results.columns import Column
 from dltlab.rows.results.filtering import Values, meeting
-from dltlab.rows.results.ordering import Key, sorted_positions
+from dltlab.rows.results.ordering import SortKey, sorted_positions
 from dltlab.rows.results.result import Marks, Result
-from dltlab.rows.results.view import Condition, View
+from dltlab.rows.results.view import FilterCondition, GridView
 from dltlab.values.arrow import Row
 from dltlab.values.text import spark_text
 
 # Has Spark work out an expression of `value` for each of these texts, under this collation.
-AskSpark = Callable[[str, Values, str], Values]
+AskCollated = Callable[[str, Values, str], Values]
 
 # Each chunk of a sorted result takes one pass over it.
 _CHUNK_ROWS, _ROWS_CONVERTED = 2**18, 2**12
@@ -34,12 +34,12 @@ _IN_SPARK = {
 
 
 @dataclass(frozen=True)
-class Selection:
+class SelectedRows:
     result: Result
     # Of the rows that pass, in the result's own order. None for all.
     positions: pyarrow.Array | None = None
     # Of those same rows.
-    keys: Sequence[Key] = ()
+    keys: Sequence[SortKey] = ()
 
     @property
     def total(self) -> int:
@@ -97,17 +97,17 @@ class Selection:
         return table.take(pc.sort_indices(order)) if taken else table
 
 
-def select(result: Result, view: View, ask_spark: AskSpark) -> Selection:
+def select(result: Result, view: GridView, ask_spark: AskCollated) -> SelectedRows:
     """Only Spark knows its collations, so only a column with one needs `ask_spark`."""
     _check(result, view)
-    if view == View() or not result.total:
-        return Selection(result)
+    if view == GridView() or not result.total:
+        return SelectedRows(result)
 
     @cache
     def values_of(n: int) -> Values:
         return pyarrow.concat_tables(result.read([n])).column(0)
 
-    def met(n: int, condition: Condition) -> Values:
+    def met(n: int, condition: FilterCondition) -> Values:
         column, values, operator = result.columns[n], values_of(n), condition.operator
         if operator in ("is null", "is not null"):
             return values.is_null() if operator == "is null" else values.is_valid()
@@ -135,7 +135,7 @@ def select(result: Result, view: View, ask_spark: AskSpark) -> Selection:
         passes = reduce(pc.and_kleene, masks).combine_chunks()
         positions = positions.filter(passes)
         keys = [(values.filter(passes), is_descending) for values, is_descending in keys]
-    return Selection(result, positions, keys if len(positions) else ())
+    return SelectedRows(result, positions, keys if len(positions) else ())
 
 
 def _texts(result: Result, column: int) -> Values:
@@ -146,13 +146,13 @@ def _texts(result: Result, column: int) -> Values:
     return pyarrow.chunked_array(chunks, pyarrow.large_string())
 
 
-def _check(result: Result, view: View) -> None:
+def _check(result: Result, view: GridView) -> None:
     def column_at(n: int) -> Column:
         if not 0 <= n < len(result.columns):
             raise _refusal(f"The result has no column {n}.")
         return result.columns[n]
 
-    if result.is_cut and view != View():
+    if result.is_cut and view != GridView():
         raise _refusal("These rows are only a part, so they cannot be sorted or filtered.")
     for sort in view.sort:
         if not (column := column_at(sort.column)).is_sortable:

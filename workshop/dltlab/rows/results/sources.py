@@ -19,14 +19,14 @@ from dltlab.catalog.names import TableName
 from dltlab.catalog.tables import Catalog, delta_version
 from dltlab.rows.results.columns import Column
 from dltlab.rows.results.result import Marks, Part, Result
-from dltlab.rows.results.saved import saving
+from dltlab.rows.results.saved import save_table
 from dltlab.values.kinds import Spelled
 from dltlab.values.plain import python_value
 from dltlab.values.text import spark_text
 
 
 @dataclass
-class Origin:
+class ResultSource:
     """What a result is made from, as it was before any row was read."""
 
     subject: object
@@ -57,7 +57,7 @@ def table_version(lab: Lab, name: TableName) -> tuple[Path, int] | None:
 
 def table_result(lab: Lab, name: TableName, folder: Path) -> Result:
     """Its rows stay in its own files."""
-    origin = Origin(folder, partial(table_version, lab, name))
+    source = ResultSource(folder, partial(table_version, lab, name))
     snapshot = read_snapshot(folder)
     columns = tuple(Column(f, arrow_field(f["name"], f["type"])) for f in snapshot.fields)
 
@@ -66,11 +66,11 @@ def table_result(lab: Lab, name: TableName, folder: Path) -> Result:
 
     lengths = zip(rows_in_files(folder, snapshot), snapshot.files, strict=True)
     parts = [Part(length, partial(read, file)) for length, file in lengths]
-    return Result(origin.id, columns, parts, origin.is_current)
+    return Result(source.id, columns, parts, source.is_current)
 
 
 def listed_result(
-    origin: Origin,
+    source: ResultSource,
     fields: Sequence[Field],
     rows: Sequence[Sequence[object]],
     marks: Sequence[Marks],
@@ -80,14 +80,12 @@ def listed_result(
     table = _arrow_table(fields, rows)
     part = Part(len(rows), lambda columns: iter(table.select(columns).to_batches()))
     columns = tuple(map(Column, fields, table.schema))
-    return Result(origin.id, columns, [part], origin.is_current, is_cut, marks)
+    return Result(source.id, columns, [part], source.is_current, is_cut, marks)
 
 
 def save_answer(answer: Answer, file: Path) -> None:
     fields = [plain_field(name, json_name(kind)) for name, kind in answer.columns.items()]
-    table = _arrow_table(fields, answer.rows)
-    with saving(file, table.schema, fields) as writer:
-        writer.write_table(table)
+    save_table(file, _arrow_table(fields, answer.rows), fields)
 
 
 def plain_field(name: str, data_type: str = "string") -> Field:

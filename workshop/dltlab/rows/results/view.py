@@ -16,7 +16,7 @@ class Sort(Struct, frozen=True, forbid_unknown_fields=True):
     is_descending: bool = False
 
 
-class Condition(Struct, frozen=True, forbid_unknown_fields=True):
+class FilterCondition(Struct, frozen=True, forbid_unknown_fields=True):
     operator: Operator
     # As it was typed.
     value: str = ""
@@ -24,11 +24,11 @@ class Condition(Struct, frozen=True, forbid_unknown_fields=True):
 
 class Filter(Struct, frozen=True, forbid_unknown_fields=True):
     column: int
-    conditions: tuple[Condition, ...]
+    conditions: tuple[FilterCondition, ...]
     joined_by: Literal["AND", "OR"] = "AND"
 
 
-class View(Struct, frozen=True, forbid_unknown_fields=True):
+class GridView(Struct, frozen=True, forbid_unknown_fields=True):
     sort: tuple[Sort, ...] = ()
     # A row has to pass them all.
     filters: tuple[Filter, ...] = ()

@@ -14,12 +14,12 @@ from dltlab.operations.attachments.spreadsheet import csv_attachment
 from dltlab.operations.attachments.work import work_attachment
 from dltlab.project.discovery import Choices
 from dltlab.project.settings import Pipeline
-from dltlab.rows.results.view import View
+from dltlab.rows.results.view import GridView
 from dltlab.ui.handlers.base import Handlers, on_any_lesson
 from dltlab.ui.page_state import PageState
 from dltlab.ui.state.downloads import Downloads
 
-_AS_IT_CAME = View()
+_AS_IT_CAME = GridView()
 
 
 class Begun(Struct):
@@ -43,7 +43,9 @@ class DownloadHandlers(Handlers):
         return self._begin(file_attachment(self._context.lab, path))
 
     @on_any_lesson
-    def download_rows(self, result: str, view: View = _AS_IT_CAME, name: str = "query") -> Begun:
+    def download_rows(
+        self, result: str, view: GridView = _AS_IT_CAME, name: str = "query"
+    ) -> Begun:
         selection = self._state.results.select(result, view)
         return self._begin(csv_attachment(self._context.lab, name, selection))
 

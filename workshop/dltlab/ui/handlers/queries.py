@@ -16,7 +16,8 @@ from dltlab.project.settings import Pipeline
 from dltlab.rows import tracing
 from dltlab.rows.broken import find_dataset
 from dltlab.rows.results.result import Result
-from dltlab.rows.results.view import View
+from dltlab.rows.results.view import GridView
+from dltlab.sql.cursor import split_statements
 from dltlab.ui.handlers.base import Handlers, on_any_lesson
 from dltlab.ui.handlers.updates import pipeline_of
 from dltlab.ui.parts.dataset import Dataset
@@ -40,7 +41,7 @@ class QueryHandlers(Handlers):
         self._start("preview", f"Previewing {name}", work, subject=name)
 
     @on_any_lesson
-    def rows(self, result: str, view: View, start: Annotated[int, Meta(ge=0)]) -> Page:
+    def rows(self, result: str, view: GridView, start: Annotated[int, Meta(ge=0)]) -> Page:
         selection = self._state.results.select(result, view)
         return page_of(selection, start, self._state.renderer().redactor)
 
@@ -65,12 +66,31 @@ def sql(job: Job, results: Results, text: str) -> Result | None:
     context = job.context
     text, _ = with_full_names(text, Catalog(context.lab), context.namespace)
     namespace = (None if context.course else context.namespace()) or Namespace()
-    run = partial(query_result, job.runner(), text, namespace, context.choices.conf)
-    return results.compute(job.kind, run)
+
+    def show_first_rows(first: Result) -> None:
+        """They stay as the result if the job is stopped."""
+        job.result, job.gives_way = results.keep(job.kind, first), True
+        job.waiting = "Fetching the rest"
+
+    with results.folder_for(job.kind, _tables_read(job)) as folder:
+        try:
+            conf = context.choices.conf
+            found = query_result(job.runner(), text, namespace, conf, folder, show_first_rows)
+        except Exception:
+            job.result = None
+            raise
+        return found and results.keep(job.kind, found)
 
 
-def preview(job: Job, results: Results, name: str) -> Result | None:
-    return results.compute(job.kind, partial(preview_result, job.runner(), pipeline_of(job), name))
+def _tables_read(job: Job) -> list[str]:
+    """Empty unless the text shows for certain that the query reads nothing else."""
+    is_plain = len(split_statements(job.subject)) == 1 and "${" not in job.subject
+    return list(job.stamp.tables) if is_plain and not (job.stamp.data or job.stamp.listings) else []
+
+
+def preview(job: Job, results: Results, name: str) -> Result:
+    with results.folder_for(job.kind) as folder:
+        return results.keep(job.kind, preview_result(job.runner(), pipeline_of(job), name, folder))
 
 
 def trace(job: Job, condition: str) -> tracing.Trace:

@@ -10,7 +10,7 @@ from dltlab.events import Rule, UpdateStarted
 from dltlab.events.results import DatasetResult
 from dltlab.rows.charts import MOST_SERIES
 
-Kind = Literal["bar", "line", "scatter"]
+ChartKind = Literal["bar", "line", "scatter"]
 Scale = Literal["category", "integer", "number", "date", "timestamp"]
 # Its place on each axis, and the exact text of each. Without a y, a line has a gap there.
 Mark = tuple[float, float | None, str, str]
@@ -24,7 +24,7 @@ class Series(Struct):
 
 class Chart(Struct, kw_only=True, rename="camel"):
     label: str
-    kind: Kind
+    kind: ChartKind
     scale: Scale
     series: list[Series]
     # A mark's x is then a position in this list.

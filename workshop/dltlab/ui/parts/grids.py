@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from dltlab.catalog.redaction import Redactor
-from dltlab.rows.results.columns import Kind
+from dltlab.rows.results.columns import ColumnKind
 from dltlab.rows.results.result import Marks, Result
-from dltlab.rows.results.selection import Selection
+from dltlab.rows.results.selection import SelectedRows
 from dltlab.values.kinds import is_number
 from dltlab.values.text import shortened, spark_text
 
@@ -21,7 +21,7 @@ class Heading(Struct, rename="camel"):
     name: str
     is_number: bool
     type: str | None = None
-    kind: Kind = "other"
+    kind: ColumnKind = "other"
     is_sortable: bool = False
     # With none, it has no filter.
     operators: tuple[str, ...] = ()
@@ -46,7 +46,7 @@ class Grid(Page, rename="camel"):
     page_rows: int = PAGE_ROWS
 
 
-def page_of(selection: Selection, start: int, redactor: Redactor) -> Page:
+def page_of(selection: SelectedRows, start: int, redactor: Redactor) -> Page:
     rows, marks = selection.page(start, PAGE_ROWS), selection.marks(start, PAGE_ROWS)
     cells = [_cells(row, marks[n] if marks else {}, redactor) for n, row in enumerate(rows)]
     return Page(cells, [list(marked) for marked in marks], selection.total)
@@ -64,7 +64,7 @@ def result_grid(label: str, result: Result, redactor: Redactor) -> Grid:
         )
         for column in result.columns
     ]
-    first = page_of(Selection(result), 0, redactor)
+    first = page_of(SelectedRows(result), 0, redactor)
     return Grid(first.rows, first.marks, first.total, label, headings, result.id, result.is_cut)
 
 

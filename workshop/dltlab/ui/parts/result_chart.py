@@ -10,13 +10,13 @@ from msgspec import Struct
 
 from dltlab.catalog.redaction import Redactor
 from dltlab.errors import DltlabError
-from dltlab.rows.charts import Aggregate, Points, has_scale, points_of
+from dltlab.rows.charts import Aggregate, Points, points_of
 from dltlab.rows.results.columns import Column
-from dltlab.rows.results.selection import Selection
-from dltlab.ui.parts.charts import Chart, Kind, Scale, Series
-from dltlab.values.text import cell_text, spark_text
+from dltlab.rows.results.saved import MOST_ROWS
+from dltlab.rows.results.selection import SelectedRows
+from dltlab.ui.parts.charts import Chart, ChartKind, Scale, Series
+from dltlab.values.text import cell_text, count_of, spark_text
 
-_MOST_ROWS = 5_000_000
 # A browser's numbers are exact up to here.
 _LARGEST_EXACT = 2**53
 _SCALES: dict[str, Scale] = {
@@ -47,7 +47,7 @@ def usual_choices(columns: Sequence[Column]) -> ChartChoices:
 
 class ResultChart:
     def __init__(
-        self, selection: Selection, kind: Kind, choices: ChartChoices, redactor: Redactor
+        self, selection: SelectedRows, kind: ChartKind, choices: ChartChoices, redactor: Redactor
     ) -> None:
         columns = selection.result.columns
         used = {n for n in (choices.x, choices.y, choices.split) if n is not None}
@@ -83,7 +83,7 @@ class ResultChart:
             keys = " and ".join(self.names[n] for n in (choices.x, choices.split) if n is not None)
             chart.combining = (
                 f"The {y_name} for each {keys}: "
-                f"{_count(points.rows_shown, 'row')} in {_count(len(points.shown), 'point')}."
+                f"{count_of(points.rows_shown, 'row')} in {count_of(len(points.shown), 'point')}."
             )
         chart.omissions = list(self._omissions(len(rows or ()), points, undrawn))
         return chart
@@ -92,31 +92,32 @@ class ResultChart:
         tables, count = [], 0
         for table in self._selection.tables(self._used):
             tables.append(table)
-            if (count := count + table.num_rows) >= _MOST_ROWS:
+            if (count := count + table.num_rows) >= MOST_ROWS:
                 break
-        return pyarrow.concat_tables(tables).slice(0, _MOST_ROWS) if count else None
+        return pyarrow.concat_tables(tables).slice(0, MOST_ROWS) if count else None
 
     def _points(self, rows: pyarrow.Table) -> Points:
         def column(position: int | None) -> pyarrow.ChunkedArray:
             if position is None:
                 return pyarrow.repeat(1, rows.num_rows)
-            values = rows[f"c{position}"]
-            if has_scale(values.type):
+            values, kind = rows[f"c{position}"], self._selection.result.columns[position].kind
+            if kind in (*_SCALES, "boolean"):
                 return values
-            if self._selection.result.columns[position].kind == "text":
+            if kind == "text":
                 return values.cast(pyarrow.large_binary())  # it need not be valid UTF-8
             texts = [None if v is None else spark_text(v) for v in self._values(rows, position)]
             return pyarrow.array(texts, pyarrow.large_string())
 
         x, y, series = map(column, (self._choices.x, self._choices.y, self._choices.split))
-        return points_of(pyarrow.table({"x": x, "y": y, "series": series}), self._aggregate)
+        table = pyarrow.table({"x": x, "y": y, "series": series})
+        return points_of(table, self._aggregate, is_scale=self._scale != "category")
 
     def _place(self, chart: Chart, rows: pyarrow.Table, points: Points, y_name: str) -> int:
         """Returns how many points have no place."""
         choices, shown = self._choices, points.shown
         firsts = rows.take([point.row for point in shown])
         xs, ys, splits = (self._values(firsts, n) for n in (choices.x, choices.y, choices.split))
-        origin = _origin([x for x in xs if isinstance(x, int)]) if chart.scale == "integer" else 0
+        origin = _origin([x for x in xs if type(x) is int and self._position(x) is not None])
         series: dict[int, Series] = {}
         categories: dict[int, str] = {}
         undrawn = 0
@@ -153,10 +154,10 @@ class ResultChart:
             which = "lowest" if self._scale in ("integer", "number") else "first"
             yield f"It has the {which} {x_shown:,} of the {points.x_count:,} values of {x_name}."
         if points.rows_without_x:
-            left_out = _count(points.rows_without_x, "row")
+            left_out = count_of(points.rows_without_x, "row")
             yield f"It leaves out {left_out} whose {x_name} is NULL, NaN or infinite."
         if undrawn:
-            left_out = _count(undrawn, "point")
+            left_out = count_of(undrawn, "point")
             yield f"It leaves out {left_out} whose value is NULL, NaN, out of range or secret."
         if self._selection.total < (total := self._selection.result.total):
             yield f"The table's filter leaves {self._selection.total:,} of {total:,} rows."
@@ -184,12 +185,8 @@ class ResultChart:
 
 def _origin(numbers: Sequence[int]) -> int:
     """A round number just below them all, if they are too large to be told apart without it."""
-    low, high = min(numbers), max(numbers)
+    low, high = min(numbers, default=0), max(numbers, default=0)
     if max(-low, high) < _LARGEST_EXACT or high - low > _LARGEST_EXACT // 100:
         return 0
     unit: int = 10 ** len(str(high - low))
     return low // unit * unit
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

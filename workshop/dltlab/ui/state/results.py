@@ -1,7 +1,8 @@
 """The results that the page's grids show, by the id that a tab names them with."""
 
 import shutil
-from collections.abc import Callable
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from functools import lru_cache, partial
 from pathlib import Path
 from threading import Lock
@@ -9,10 +10,10 @@ from threading import Lock
 from dltlab.catalog.lab import Lab
 from dltlab.errors import DltlabError
 from dltlab.lab.query_results import new_folder, remove_abandoned
-from dltlab.operations.results import select_rows
+from dltlab.operations.results import UNFINISHED, select_rows
 from dltlab.rows.results.result import Result
-from dltlab.rows.results.selection import Selection
-from dltlab.rows.results.view import View
+from dltlab.rows.results.selection import SelectedRows
+from dltlab.rows.results.view import GridView
 
 _RESULTS_KEPT, _SELECTIONS_KEPT = 16, 2
 
@@ -37,19 +38,27 @@ class Results:
             self._shown = {each.id: each for each in kept if each.is_current()}
         return result
 
-    def compute(self, kind: str, save_in: Callable[[Path], Result | None]) -> Result | None:
-        """It replaces the last of its kind. One that fails or is stopped leaves nothing."""
+    @contextmanager
+    def folder_for(self, kind: str, tables_read: Collection[str] = ()) -> Iterator[Path]:
+        """To save a result in, in place of the last of its kind. A failure leaves nothing."""
         self.discard(kind)
-        self._folders[kind] = new_folder(self._lab)
+        folder = self._folders[kind] = new_folder(self._lab, tables_read)
         try:
-            if result := save_in(self._folders[kind]):
-                self._computed[kind] = result
-            return result
+            yield folder
+        except Exception:
+            self._computed.pop(kind, None)
+            raise
         finally:
+            (folder / UNFINISHED).unlink(missing_ok=True)
             if kind not in self._computed:
                 self.discard(kind)
 
-    def select(self, result_id: str, view: View) -> Selection:
+    def keep(self, kind: str, result: Result) -> Result:
+        """From now on, a tab can ask for the rows that are in that folder."""
+        self._computed[kind] = result
+        return result
+
+    def select(self, result_id: str, view: GridView) -> SelectedRows:
         computed = {result.id: result for result in list(self._computed.values())}
         result = computed.get(result_id) or self._shown.get(result_id)
         if result is None or not result.is_current():

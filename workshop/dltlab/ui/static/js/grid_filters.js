@@ -36,7 +36,7 @@ export function filterOf({ kind, operators }) {
   };
 }
 
-/** rows/results/view.py's View. */
+/** rows/results/view.py's GridView. */
 export function viewOf(sortModel, filterModel) {
   return {
     sort: sortModel.map(({ colId, sort }) => ({ column: Number(colId), is_descending: sort === "desc" })),
