@@ -1,16 +1,21 @@
 """What no longer holds is refreshed or marked, and what still holds is left alone."""
 
 import json
+import os
+import time
+from unittest.mock import Mock
 
 import pytest
 from deltalake import DeltaTable, write_deltalake
+from msgspec.structs import replace
 
 from dltlab.catalog.redaction import Redactor
 from dltlab.catalog.tables import Catalog
 from dltlab.course import reset
 from dltlab.course.checking import Examiner
+from dltlab.events import Counted, GraphResolved
 from dltlab.events.history import History, read_events
-from dltlab.lab.stamps import Listing
+from dltlab.lab.stamps import Listing, Versions
 from dltlab.lab.update_stamps import UpdateStamper, redact, stamp_of_update
 from dltlab.project.discovery import Choices, find_pipeline
 from dltlab.project.pipeline_files import files_of
@@ -39,16 +44,17 @@ def folder_of(lab, name):
     return Catalog(lab).data_folder(Catalog(lab).get(named(name)))
 
 
-def update(lab, source, meanwhile=lambda: None):
+def update(lab, source, meanwhile=lambda note: None, reads=f"{LANDING}/*.csv", **start_fields):
     """A stamped update of `orders`, which reads landed files, and of `paid` from it."""
     with update_of(lab, source) as past:
-        past.dataset("orders", ROWS, outside_inputs=[f"{LANDING}/*.csv"])
+        past.dataset("orders", ROWS, outside_inputs=[reads])
         past.dataset("paid", ROWS, inputs=["orders"])
     start, *rest, end = read_events(History(lab).files()[-1])
+    start = replace(start, **start_fields)
     stamper = UpdateStamper(lab, find_pipeline([source], Choices()), {}, start)
     for event in (start, *rest):
         stamper.note(event)
-    meanwhile()
+    meanwhile(stamper.note)
     stamper.note(end)
 
 
@@ -101,13 +107,94 @@ def test_an_edit_marks_the_update_until_it_is_taken_back_even_after_a_restart(pr
 
 
 def test_what_changes_while_an_update_runs_marks_it(project, store, tab):
-    update(project.lab, store, lambda: (store / "rates.py").write_text("VAT = 0\n"))
+    update(project.lab, store, lambda _: (store / "rates.py").write_text("VAT = 0\n"))
     assert "rates.py has changed" in reasons(tab)["graph"]
-    update(project.lab, store, lambda: land(project.lab, "tuesday.csv"))
+    update(project.lab, store, lambda _: land(project.lab, "tuesday.csv"))
     assert reasons(tab)["graph"] == f"the data in {LANDING}/*.csv has changed since this update."
     assert "problems" not in reasons(tab)
     (project.lab.root / LANDING[1:] / "tuesday.csv").unlink()
     assert reasons(tab) == {}
+
+
+def test_a_file_that_landed_while_the_update_was_planned_may_not_have_been_read(
+    project, store, tab
+):
+    def graph_after_planning(note):
+        events = read_events(History(project.lab).files()[-1])
+        graph = next(event for event in events if isinstance(event, GraphResolved))
+        reader = replace(graph.datasets[0], outside_inputs=(LANDING,))
+        note(GraphResolved(datasets=(reader,), planning_seconds=60))
+
+    update(project.lab, store, graph_after_planning)
+    assert reasons(tab)["graph"] == f"the data in {LANDING} has changed since this update."
+    os.utime(land(project.lab, "monday.csv"), (0, time.time() - 90))
+    update(project.lab, store, graph_after_planning)
+    assert reasons(tab) == {}
+
+
+@pytest.mark.parametrize(("reported_by", "is_marked"), [("orders", False), ("paid", True)])
+def test_a_continuous_update_is_marked_by_what_it_had_no_time_to_read(
+    project, store, tab, reported_by, is_marked
+):
+    def land_a_file(note):
+        land(project.lab, "tuesday.csv")
+        note(Counted(dataset=named(reported_by), flow=reported_by, written=1))
+
+    update(project.lab, store, land_a_file, continuous=True)
+    assert ("graph" in reasons(tab)) == is_marked
+
+
+def test_events_sent_to_the_hub_mark_an_update_that_reads_it(project, store, tab):
+    update(project.lab, store, reads="births at ward.servicebus.windows.net:9093")
+    assert reasons(tab) == {}
+    project.write(project.lab.store / "hub/events/ward.births-0/0.log", "an event")
+    assert reasons(tab)["graph"] == "the hub has changed since this update."
+
+
+def test_a_large_folder_is_not_listed_at_each_look_and_no_change_is_missed(project, monkeypatch):
+    files = [land(project.lab, f"{number:04}.csv") for number in range(5100)]
+    versions, clock = Versions(project.lab), [0]
+    monkeypatch.setattr("dltlab.lab.stamps.time", Mock(time=time.time, monotonic=lambda: clock[0]))
+
+    def version():
+        return versions.of_inputs([f"{LANDING}/[^a]*.csv"], {})
+
+    first = version()
+    land(project.lab, "more.csv")
+    assert (second := version()) != first
+    files[-1].write_text("edited in place")
+    assert version() == second
+    clock[0] += 3
+    assert version() != second
+
+
+def test_an_update_goes_on_when_it_cannot_be_stamped(project, store, tab):
+    update(project.lab, store, reads=f"{LANDING}/{'x' * 300}/*.csv")
+    (project.lab.store / "stamps").rename(project.lab.store / "elsewhere")
+    (project.lab.store / "stamps").write_text("no folder")
+    update(project.lab, store)
+    assert reasons(tab) == {}
+    land(project.lab, "tuesday.csv")
+    assert "graph" in reasons(tab)
+
+
+def test_source_that_has_moved_is_not_said_to_be_removed(project, store):
+    settings = {"name": "p", "libraries": [{"file": {"path": "orders.py"}}]}
+    update(project.lab, project.write("store/pipeline.json", json.dumps(settings)))
+    moved = store.rename(project.folder / "moved")
+    tab = Tab(PageContext(project.lab, None, [moved / "pipeline.json"])).enter()
+    assert "have been moved since this update" in reasons(tab)["graph"]
+
+
+def test_a_preview_of_edited_source_may_read_any_table(project, store, tab):
+    def preview_and_append():
+        job_of(tab, "preview", "main.default.orders")
+        write_deltalake(folder_of(project.lab, "paid"), arrow(ROWS), mode="append")
+        return reasons(tab).get("preview")
+
+    assert preview_and_append() is None
+    (store / "orders.py").write_text(SOURCE.replace("range(3)", "table('paid')"))
+    assert preview_and_append() == "the table paid has changed since this preview."
 
 
 def test_broken_settings_mark_the_update_and_not_the_run_that_reported_them(project, store):
@@ -255,6 +342,7 @@ def test_a_stamp_goes_when_part_of_a_path_becomes_a_secret(project, store):
 def test_no_write_is_repeated():
     script = Script("USE s; DELETE FROM t; WITH c AS (SELECT 1) INSERT INTO t TABLE c; TABLE t")
     assert script.without_writes() == "USE s;\nTABLE t"
+    assert Script("FROM t INSERT INTO u SELECT *; TABLE t").without_writes() == "TABLE t"
 
 
 def test_a_bundles_files_include_its_parts(project):

@@ -16,9 +16,11 @@ from dltlab.cli.views.course import show_markdown
 from dltlab.course.course import Course
 from dltlab.course.questions import questions_of
 from dltlab.course.verifying import text_flaws
-from dltlab.errors import Problem, did_you_mean
+from dltlab.errors import DltlabError, Problem, did_you_mean
+from dltlab.events import Notice
 from dltlab.operations.lessons import commands_after_files, commands_before_files
 from dltlab.ui.parts import prose
+from dltlab.ui.state.jobs import Job
 from support.page import MARKUP, serving
 
 PACKAGE, COURSE = Path(dltlab.__file__).parent, Course.built_in()
@@ -200,6 +202,26 @@ def test_a_users_text_is_never_a_button(course):
     assert as_read(shown).count(f"`{undo}`") == 2
     assert {action["do"] for action in actions_in(shown)} == {"warm"}
     assert actions_in(prose.message(f"It has `a`, `{undo}`, `--full-refresh`.")) == []
+
+
+def test_a_users_text_is_no_button_in_a_refusal_or_a_notice(course):
+    land = "dltlab land"
+    refusal = course.post("command", text=land, **{land: 1}).json()["html"]
+    assert f"`{land}`" in as_read(refusal) and {"do": "land"} not in actions_in(refusal)
+
+    def fail(_):
+        raise DltlabError("BAD", f"There is no `{land}`.", "Run `dltlab hint`.")
+
+    course.state.queries.start(Job(course.state.context, "land", "Landing", fail))
+    job = course.finish()["jobs"]["queries"]
+    assert job["isRefused"] and actions_in(job["notes"][0]) == [{"do": "hint"}]
+
+    notices = [
+        Notice(message=f"`t` failed. It cannot cast `{land}`.", without_rows="`t` failed."),
+        Notice(message=f"`t` got the columns `a. b`, `{land}`. Run `dltlab check`."),
+    ]
+    shown = course.state.renderer()("problems", problems=[], notices=notices, has_run=True)
+    assert actions_in(shown) == [{"do": "check"}]
 
 
 def test_only_a_commands_own_next_steps_are_buttons_in_its_output():

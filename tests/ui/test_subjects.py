@@ -2,6 +2,7 @@
 
 import inspect
 import re
+from dataclasses import replace
 from threading import Event
 
 import pytest
@@ -10,6 +11,7 @@ from dltlab.course.quiz import Quiz
 from dltlab.course.reset import apply_reset, last_reset, reset_of_lesson
 from dltlab.events.results import UpdateResult
 from dltlab.runner.runner import Runner
+from dltlab.ui.handlers.commands import run_command
 from dltlab.ui.server.app import HANDLERS
 from dltlab.ui.state.jobs import Job
 from support.page import text_of
@@ -132,6 +134,14 @@ def test_a_queued_job_keeps_its_lesson_and_stop_keeps_its_job(course, terminal):
     may_end.set()
     wait_until(lambda: lane.job.kind == "check", 30)
     assert failure(course) == "LESSON_CHANGED"
+
+
+def test_a_command_looks_at_the_lesson_again_once_it_has_started(course, terminal):
+    before = contents(terminal.lab)
+    job = Job(replace(course.state.context, named_lesson=6), "command", "Running", print)
+    assert run_command(job, ["land"], "") != 0
+    assert "meant for lesson 6" in " ".join(job.printed)
+    assert contents(terminal.lab) == before
 
 
 def test_an_update_settles_the_questions_of_the_lesson_that_it_ran(course, terminal, monkeypatch):

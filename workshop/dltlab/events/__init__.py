@@ -83,6 +83,8 @@ class GraphResolved(_Event, frozen=True, tag="graph_resolved"):
     """The datasets, each after its inputs. Sent again when the graph becomes better known."""
 
     datasets: tuple[DatasetInfo, ...]
+    # How long ago the queries were called, which listed the files that they will read.
+    planning_seconds: float = 0
 
 
 class StatusChanged(_Event, frozen=True, tag="status_changed"):

@@ -1,15 +1,15 @@
 """What a result was made from, so that it can be compared with the lab as it is later."""
 
+import math
 import os
 import re
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
 from fnmatch import fnmatchcase
 from functools import lru_cache
-from itertools import islice
 from pathlib import Path
 
 from msgspec import Struct
@@ -28,14 +28,15 @@ from dltlab.text import content_digest, version_of
 ABSENT = ""
 # A shared folder's clock is this coarse, so a file that is newer may change again unnoticed.
 _SETTLING_SECONDS = 3
-# Past this many files under one path, a file that is edited in place goes unnoticed.
-_MOST_FILES_MEASURED = 5000
+# A folder with more entries is listed again only when an entry has come or gone, or else at this
+# pace. So an edit in place, among 20,000 files, is noticed within ten seconds.
+_SMALL_FOLDER, _ENTRIES_PER_SECOND = 200, 2000
 _MOST_CACHED = 8192
-_WILDCARDS = re.compile(r"[*?[]")
+_WILDCARDS = re.compile(r"[*?]")
 
 
 class Listing(StrEnum):
-    """Which of these the lab has."""
+    """A list that the lab keeps, to which anything may be added."""
 
     SCHEMAS = "schemas"  # with catalogs and volumes
     TABLES = "tables"
@@ -65,7 +66,7 @@ class Stamp(Struct, frozen=True):
 
 
 @dataclass
-class _Stored:
+class _KnownTable:
     entry: Path
     entry_status: tuple[int, int]
     version: str
@@ -73,12 +74,22 @@ class _Stored:
     next_commit: Path | None = None
 
 
-class Versions:
-    """Reads versions as they are now. One that is kept reads them faster, a thread at a time."""
+@dataclass
+class _KnownFolder:
+    version: str
+    # Those of the folders in it, which change when an entry comes or goes.
+    times: dict[str, int]
+    expires: float
 
-    def __init__(self, lab: Lab) -> None:
-        self._lab, self._catalog = lab, Catalog(lab)
-        self._stored: dict[str, _Stored] = {}
+
+class Versions:
+    """Reads versions as they are now. It is faster when used again, and is for one thread."""
+
+    def __init__(self, lab: Lab, *, ignoring_since: float = math.inf) -> None:
+        """It overlooks data files that were written between `ignoring_since` and now."""
+        self._lab, self._catalog, self._ignoring_since = lab, Catalog(lab), ignoring_since
+        self._tables: dict[str, _KnownTable] = {}
+        self._large_folders: dict[Path, _KnownFolder] = {}
 
     def stamp(
         self,
@@ -90,7 +101,7 @@ class Versions:
         lab = self._lab
         return Stamp(
             {portable(lab, file): file_version(_local(lab, file)) for file in sources},
-            {portable(lab, path): _data_version(_local(lab, path)) for path in data},
+            {portable(lab, path): self._data(_local(lab, path)) for path in data},
             {str(name): self._table(str(name)) for name in tables},
             {each: version_of(repr(self._listed(each)).encode()) for each in listings},
         )
@@ -99,42 +110,71 @@ class Versions:
         return self.stamp(stamp.sources, stamp.data, stamp.tables, stamp.listings)
 
     def of_inputs(self, inputs: Iterable[str], mounts: Mapping[str, Path]) -> Stamp:
-        """Each is a table's full name or a path, as source writes it. Others are passed over."""
-        paths, data, tables = Paths(self._lab, mounts), [], []
+        """Each is a path, `TOPIC at BROKER` or a table's full name. Others are passed over."""
+        paths, data, tables, listings = Paths(self._lab, mounts), [], [], set()
         for text in inputs:
             if "/" in text:
-                with suppress(DltlabError):
+                with suppress(DltlabError, OSError):
                     path = StoragePath.parse(text)
-                    data.append(paths.local(path.before_glob() if "{" in text else path))
+                    # Python reads these two otherwise than Spark does.
+                    is_plain = "{" not in text and "[" not in text
+                    data.append(paths.local(path if is_plain else path.before_glob()))
+            elif " at " in text:
+                listings.add(Listing.EVENTS)
             elif text.count(".") == 2:
                 tables.append(text)
-        return self.stamp(data=data, tables=tables)
+        return self.stamp(data=data, tables=tables, listings=listings)
 
     def table_names(self) -> list[str]:
         entries = self._lab.store.glob("catalog/*/*/*.json")
         return sorted(".".join(entry.parts[-3:]).removesuffix(".json") for entry in entries)
 
+    def _data(self, path: Path) -> str:
+        """By names, sizes and times, so a file that is removed and put back counts as the same."""
+        known = self._large_folders.get(path)
+        if known and time.monotonic() < known.expires and times_of(known.times) == known.times:
+            return known.version
+        top = str(path)
+        while _WILDCARDS.search(top) and not os.path.lexists(top):
+            top = top.rpartition("/")[0]
+        files, folders = _walk(top)
+        if not (files or folders):
+            return ABSENT
+        pattern, now = str(path).removeprefix(top), time.time()
+        listed = sorted(
+            f"{name} {status.st_size} {status.st_mtime_ns}"
+            for name, status in files.items()
+            if (not pattern or fnmatchcase(name, f"*{pattern}*"))
+            and not self._ignoring_since <= status.st_mtime <= now
+        )
+        version = version_of(os.fsencode("\0".join(listed)))
+        if (entries := len(files) + len(folders)) > _SMALL_FOLDER:
+            outermost = dict(list(folders.items())[:_SMALL_FOLDER])
+            expires = time.monotonic() + entries / _ENTRIES_PER_SECOND
+            self._large_folders[path] = _KnownFolder(version, outermost, expires)
+        return version
+
     def _table(self, name: str) -> str:
         """Its log is listed only if it has grown, since a stream's has a file for each batch."""
         with suppress(OSError, DltlabError):
-            known = self._stored.get(name)
+            known = self._tables.get(name)
             is_known = known and known.entry_status == _status(known.entry)
             if not (known and is_known) or (known.next_commit and known.next_commit.exists()):
-                known = self._stored[name] = self._read(TableName(*name.split(".", 2)))
+                known = self._tables[name] = self._read(TableName(*name.split(".", 2)))
             return known.version
         return ABSENT
 
-    def _read(self, name: TableName) -> _Stored:
+    def _read(self, name: TableName) -> _KnownTable:
         entry = self._catalog.entry_file(name)
         status, table = _status(entry), self._catalog.entry(name)
         if table is None:
-            return _Stored(entry, status, ABSENT)
+            return _KnownTable(entry, status, ABSENT)
         if table.query:
-            return _Stored(entry, status, version_of(table.query.text.encode()))
+            return _KnownTable(entry, status, version_of(table.query.text.encode()))
         folder = self._catalog.data_folder(table)
         commit = delta_version(folder)
         version = ABSENT if commit < 0 else f"{table.folder}@{commit}"
-        return _Stored(entry, status, version, commit_file(folder, commit + 1))
+        return _KnownTable(entry, status, version, commit_file(folder, commit + 1))
 
     def _listed(self, listing: Listing) -> object:
         match listing:
@@ -148,7 +188,7 @@ class Versions:
                 return Secrets(self._lab).time_of_change()
             case Listing.EVENTS:
                 logs = self._lab.store.glob("hub/events/[!_]*/*.log")
-                return sum(size for log in logs for _, size, _ in _measured([str(log)]))
+                return sum(status.st_size for log in logs for status in _walk(str(log))[0].values())
 
 
 # The page asks for these five times a second, and pathlib is slow.
@@ -181,32 +221,35 @@ def _status(file: Path) -> tuple[int, int]:
     return status.st_ino, status.st_ctime_ns
 
 
-def _data_version(path: Path) -> str:
-    """By names, sizes and times, so a file that is removed and put back counts as the same."""
-    top = path
-    while not top.exists() and _WILDCARDS.search(str(top)) and top != top.parent:
-        top = top.parent
-    if not top.exists():
-        return ABSENT
-    files = _files_under(str(top)) if top.is_dir() else iter([str(top)])
-    if top != path:
-        pattern = str(path.relative_to(top))
-        files = (file for file in files if fnmatchcase(file, f"*/{pattern}*"))
-    measured = list(_measured(islice(files, _MOST_FILES_MEASURED)))
-    start = len(str(top))  # the lab may move
-    listed = [(file[start:], *status) for file, *status in measured], [f[start:] for f in files]
-    return version_of(repr(listed).encode())
-
-
-def _files_under(folder: str) -> Iterator[str]:
-    """Without the hidden ones, as Spark reads a folder."""
-    for parent, folders, names in os.walk(folder):
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        yield from (f"{parent}/{name}" for name in sorted(names) if not name.startswith("."))
-
-
-def _measured(files: Iterable[str]) -> Iterator[tuple[str, int, int]]:
-    for file in files:
+def times_of(paths: Iterable[Path | str]) -> dict[str, int]:
+    """When each that exists was last modified."""
+    times = {}
+    for path in paths:
         with suppress(OSError):
-            status = os.stat(file)  # noqa: PTH116 (making a Path takes longer than the call)
-            yield file, status.st_size, status.st_mtime_ns
+            times[str(path)] = os.stat(path).st_mtime_ns  # noqa: PTH116 (a Path is slow to make)
+    return times
+
+
+def _walk(top: str) -> tuple[dict[str, os.stat_result], dict[str, int]]:
+    """The files, by their path below `top`, and each folder's time, from the outermost inwards.
+
+    Hidden entries are left out, as when Spark reads a folder.
+    """
+    files, times, folders = {}, {}, [top]
+    with suppress(OSError):
+        if not Path(top).is_dir():
+            return {"": Path(top).stat()}, {}
+    for folder in folders:
+        times |= times_of([folder])  # first, so that an entry which comes meanwhile changes it
+        with suppress(OSError), os.scandir(folder) as entries:
+            for entry in entries:
+                if entry.name.startswith("."):
+                    continue
+                try:
+                    if entry.is_dir(follow_symlinks=False):
+                        folders.append(entry.path)
+                    else:
+                        files[entry.path[len(top) :]] = entry.stat()
+                except OSError:  # it has just been removed
+                    continue
+    return files, times

@@ -1,6 +1,6 @@
 """What each update was made from, kept beside its log for whoever shows the update later."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -8,10 +8,11 @@ import msgspec
 
 from dltlab.atomic import replace_file
 from dltlab.catalog.lab import Lab
+from dltlab.catalog.names import TableName
 from dltlab.catalog.redaction import Redactor
 from dltlab.catalog.tables import Kind
 from dltlab.errors import Problem
-from dltlab.events import DatasetInfo, Event, Finished, GraphResolved, UpdateStarted
+from dltlab.events import Counted, DatasetInfo, Event, Finished, GraphResolved, UpdateStarted
 from dltlab.events.history import UPDATES_KEPT
 from dltlab.lab.stamps import Listing, Stamp, Versions
 from dltlab.project.pipeline_files import files_of
@@ -25,37 +26,60 @@ class UpdateStamper:
     def __init__(
         self, lab: Lab, pipeline: Pipeline, mounts: Mapping[str, Path], start: UpdateStarted
     ) -> None:
-        self._lab, self._mounts, self._start = lab, mounts, start
-        self._versions = Versions(lab)
-        self._sources, self._inputs = self._versions.stamp(files_of(pipeline)), Stamp()
-        self._datasets: tuple[DatasetInfo, ...] = ()
+        self._lab, self._pipeline, self._mounts, self._start = lab, pipeline, mounts, start
+        self._versions, self._stamp = Versions(lab), Stamp()
+        self._datasets: dict[TableName, DatasetInfo] = {}
 
     def note(self, event: Event) -> None:
         """Call it before the event is recorded, so that a reader of the log finds the stamp."""
+        # An update is worth more than its stamp. Without one, it is judged by its files' times.
+        with suppress(Exception):
+            self._note(event)
+
+    def _note(self, event: Event) -> None:
         match event:
             case UpdateStarted():
-                self._save(self._sources)
+                self._stamp = self._versions.stamp(files_of(self._pipeline))
+                self._save()
                 _prune(_file(self._lab, event.update_id).parent)
             case GraphResolved() if not self._start.dry_run:
-                self._datasets = event.datasets
-                inputs = {text for info in event.datasets for text in info.outside_inputs}
-                self._inputs = self._versions.of_inputs(inputs, self._mounts) | self._inputs
-            case Finished():
-                if self._start.continuous:  # it has read what came meanwhile
-                    self._inputs = self._versions.renewed(self._inputs)
-                own = self._versions.stamp(
-                    tables=[info.name for info in self._datasets if has_table(info)],
-                    listings=listings_behind(event.problem),
+                stamped = self._inputs_of(self._datasets)
+                self._datasets = {info.name: info for info in event.datasets}
+                # A file that came while the queries were planned may not be among those read.
+                began = event.time.timestamp() - event.planning_seconds
+                new = self._inputs_of(self._datasets) - stamped
+                self._stamp |= Versions(self._lab, ignoring_since=began).of_inputs(
+                    new, self._mounts
                 )
-                self._save(self._sources | self._inputs | own)
+            case Counted() if self._start.continuous:
+                inputs = self._inputs_of([event.dataset])
+                self._stamp |= self._versions.of_inputs(inputs, self._mounts)
+            case Finished():
+                infos = self._datasets.values()
+                # A sink may have sent events to the hub that the update reads.
+                sent = self._stamp.listings if any(i.kind == Kind.SINK for i in infos) else {}
+                self._stamp |= self._versions.stamp(
+                    tables=[info.name for info in infos if has_table(info)],
+                    listings=[*sent, *listings_behind(event.problem)],
+                )
+                self._save()
 
-    def _save(self, stamp: Stamp) -> None:
-        replace_file(_file(self._lab, self._start.update_id), to_json(stamp))
+    def _inputs_of(self, names: Iterable[TableName]) -> set[str]:
+        """What these datasets read from outside the pipeline, directly or through views."""
+        found, unread, datasets = set[str](), list(names), dict(self._datasets)
+        while unread:
+            if info := datasets.pop(unread.pop(), None):
+                found.update(info.outside_inputs)
+                unread += [n for n in info.inputs if n in datasets and not has_table(datasets[n])]
+        return found
+
+    def _save(self) -> None:
+        replace_file(_file(self._lab, self._start.update_id), to_json(self._stamp))
 
 
 def stamp_of_update(lab: Lab, update_id: str) -> Stamp | None:
-    """None for an update by a release that kept none."""
-    with suppress(FileNotFoundError, msgspec.DecodeError):
+    """None if it could not be kept, or the update is from a release that kept none."""
+    with suppress(OSError, msgspec.DecodeError):
         return from_json(_file(lab, update_id).read_bytes(), Stamp)
     return None
 

@@ -8,7 +8,7 @@ from dltlab.course.course import Lesson
 from dltlab.course.course_files import RUN_STEP, Batch
 from dltlab.course.tutor import Tutor
 from dltlab.errors import DltlabError
-from dltlab.operations.subjects import SubjectChanged, version_of
+from dltlab.operations.subjects import SubjectChanged, version_of_files
 from dltlab.project.discovery import Choices
 from dltlab.project.settings import Pipeline
 
@@ -25,7 +25,7 @@ def warm_engine() -> None:
 
 def version_of_work(tutor: Tutor, lesson: Lesson) -> str:
     """Of the learner's files that the solution would replace."""
-    return version_of(tutor.workbench.places(lesson, lesson.solution))
+    return version_of_files(tutor.workbench.places(lesson, lesson.solution))
 
 
 def apply_solution(tutor: Tutor, lesson: Lesson, compared: str | None = None) -> Backup | None:

@@ -9,7 +9,7 @@ from dltlab.course.backups import Backup
 from dltlab.course.libraries import Libraries
 from dltlab.course.reset import Reset, apply_reset, last_reset, undo_reset
 from dltlab.course.tutor import Tutor
-from dltlab.operations.subjects import SubjectChanged, version_of
+from dltlab.operations.subjects import SubjectChanged, version_of_files
 
 SHARED_WITH_SINK = (
     "These hold other rows beside a sink's, and stay. The sink will add its rows again:"
@@ -50,7 +50,7 @@ def version_of_plan(planned: Reset) -> str:
     files = [file for rewrite in planned.rewrites for file in rewrite.files]
     tables = sorted(str(table.name) for table in planned.traces.tables)
     lessons = [lesson.key for lesson in planned.lessons]
-    return version_of(
+    return version_of_files(
         sorted([*files, *planned.data_files, *planned.traces.outputs]), tables, lessons
     )
 

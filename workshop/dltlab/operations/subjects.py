@@ -1,13 +1,15 @@
 """What a user had in front of them when they asked for something, and whether it still holds."""
 
-import hashlib
 from collections.abc import Iterable
 from pathlib import Path
 
 from dltlab.course.course import Lesson
 from dltlab.course.tutor import Tutor
 from dltlab.errors import DltlabError
-from dltlab.text import content_digest
+from dltlab.text import content_digest, version_of
+
+# The page sets it for a command that it starts: the number of the lesson that its tab showed.
+SHOWN_LESSON_VARIABLE = "DLTLAB_SHOWN_LESSON"
 
 
 class SubjectChanged(DltlabError):
@@ -26,7 +28,7 @@ def lesson_still_open(tutor: Tutor, number: int) -> Lesson:
     return lesson
 
 
-def version_of(files: Iterable[Path], *facts: object) -> str:
+def version_of_files(files: Iterable[Path], *facts: object) -> str:
     """Changes when the contents of one of the files do, or one of the facts."""
     contents = [(file, file.is_file() and content_digest(file)) for file in files]
-    return hashlib.sha256(repr((contents, facts)).encode()).hexdigest()[:16]
+    return version_of(repr((contents, facts)).encode())

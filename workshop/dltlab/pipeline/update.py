@@ -1,5 +1,6 @@
 """One update: resolve the whole graph, then write each table after those that it reads."""
 
+import time
 from collections.abc import Callable
 from threading import Event as Flag
 
@@ -59,9 +60,10 @@ class Update:
         self._hooks.note(event)
 
     def _resolve(self) -> Plan:
+        began = time.monotonic()
         plan = Resolver(self._planner, self._selection).resolve()
         graph, excluded = plan.graph, plan.excluded
-        self._emit(graph.event())
+        self._emit(replace(graph.event(), planning_seconds=time.monotonic() - began))
         for name in graph.ordered():
             dataset = self._registry.datasets[name]
             kept_out = graph.upstream_tables(name) & excluded

@@ -1,6 +1,8 @@
 """All that the page shows, worked out from the lab's files. Each tab is sent what has changed."""
 
 import time
+from functools import reduce
+from operator import or_
 from pathlib import Path
 from threading import RLock
 
@@ -28,10 +30,11 @@ from dltlab.ui.state.recordings import Recording, Recordings
 from dltlab.ui.state.results import Results
 from dltlab.ui.state.shown_jobs import ShownJobs, problems_of
 from dltlab.ui.state.storage import Storage, storage_of
-from dltlab.ui.state.topic_cache import TopicCache
-from dltlab.ui.state.topic_cache import Topics as Topics
+from dltlab.ui.state.topic_cache import TopicCache, Topics
 
-_LOOK_SECONDS = 0.2
+# Between two looks at the lab. The servers of a whole room may share one machine, so we look less
+# often once nothing has happened for a while.
+_SHORTEST_PAUSE, _LONGEST_PAUSE, _IDLE_AFTER_SECONDS = 0.2, 1, 15
 
 
 class PageState:
@@ -44,6 +47,7 @@ class PageState:
         self.engine_problem: Problem | None = None
         self._cache, self._lock, self._next_look = TopicCache(), RLock(), 0.0
         self._phases: object = None
+        self._last_activity = 0.0
         self._versions, self._typing = Versions(context.lab), UnsavedTyping(context)
         self._recordings = Recordings(context.lab, self.renderer().redactor)
         # What the last look found.
@@ -63,15 +67,19 @@ class PageState:
             phases = [job and (job.number, job.is_running) for job in lanes.values()]
             began = time.monotonic()
             if at_once or began >= self._next_look or phases != self._phases:
-                render = self.renderer()
+                render, before = self.renderer(), dict(self._cache.topics)
                 # Before the look, so that a job is never seen to end before its results are there.
                 jobs = {name: job_part(render, job) if job else None for name, job in lanes.items()}
                 self._phases = [job and (job["number"], job["isRunning"]) for job in jobs.values()]
                 self._look(render)
                 self._cache.topics["jobs"] = jobs
-                # Of a large project we look less often, and leave the processor to Spark.
-                took = time.monotonic() - began
-                self._next_look = began + max(_LOOK_SECONDS, min(5 * took, 1))
+                is_working = any(job and job.is_running for job in lanes.values())
+                if at_once or is_working or self._cache.topics != before:
+                    self._last_activity = began
+                is_idle = began - self._last_activity > _IDLE_AFTER_SECONDS
+                # Of a large project we look less often too, and leave the processor to Spark.
+                pause = _LONGEST_PAUSE if is_idle else 5 * (time.monotonic() - began)
+                self._next_look = began + max(_SHORTEST_PAUSE, min(pause, _LONGEST_PAUSE))
             return dict(self._cache.topics)
 
     def graph(self, update_id: str | None = None) -> UpdateResult:
@@ -128,7 +136,7 @@ class PageState:
             self._show_result(render, kind)
         if test := self._jobs.last("test"):
             cache.refresh("tested", (files, test.number), self._follow_tests)
-        cache.run("out-of-date", lambda: self._show_what_is_out_of_date(render, latest))
+        cache.run("stamps", lambda: self._show_what_is_out_of_date(render, latest))
         cache.topics["engine"] = engine_part(render, self.engine_problem)
 
     def _start_afresh(self, render: Renderer) -> None:
@@ -201,13 +209,18 @@ class PageState:
             made_from = (made_from, list(job.printed))
         self._cache.refresh(kind, made_from, lambda: {f"{kind}-result": render(kind, job=job)})
 
-    def _show_what_is_out_of_date(self, render: Renderer, latest: Recording | None) -> Topics:
+    def _show_what_is_out_of_date(self, render: Renderer, latest: Recording | None) -> None:
         shown = dict(self._shown_check)
         if latest:
             shown |= shown_results.of_updates(latest, self._builders, self._stamp_of, self._sources)
         shown |= shown_results.of_jobs(self._jobs, latest, self._sources, self._tested)
         lab, typing = self.context.lab, self._typing.all()
-        return {"out-of-date": out_of_date_part(render, lab, self._versions, shown, typing)}
+        now = self._versions.renewed(reduce(or_, (each.stamp for each in shown.values()), Stamp()))
+        self._cache.refresh(
+            "out-of-date",
+            (shown, now, typing, list(self.editable.files)),
+            lambda: {"out-of-date": out_of_date_part(render, lab, now, shown, typing)},
+        )
 
 
 def _contents(file: Path) -> bytes | None:

@@ -1,5 +1,6 @@
 """The lab and the tutor that a command works with."""
 
+import os
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import TYPE_CHECKING
@@ -16,6 +17,7 @@ from dltlab.engine.state import ServerFolder
 from dltlab.errors import DltlabError
 from dltlab.lab.upkeep import bring_up_to_date
 from dltlab.operations.practice_data import may_be_practice_data
+from dltlab.operations.subjects import SHOWN_LESSON_VARIABLE, lesson_still_open
 
 if TYPE_CHECKING:
     from dltlab.course.download import Download
@@ -29,6 +31,9 @@ def find_lab() -> Lab:
     if was_outdated:
         _upgrade_hidden_tables(lab)
     MembershipFile(lab).wake_sender()  # for what a reboot has left unsent
+    # Only once, since the command itself may go on to open another lesson.
+    if (shown := os.environ.pop(SHOWN_LESSON_VARIABLE, None)) and not invocation.chosen_lab:
+        lesson_still_open(tutor_for(lab), int(shown))
     return lab
 
 

@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import TypeVar
 
 from dltlab.errors import DltlabError
-from dltlab.operations.subjects import SubjectChanged
 from dltlab.ui.page_state import PageState
 from dltlab.ui.state.jobs import Job
 
@@ -36,15 +35,9 @@ class Handlers:
         may_wait: bool = False,
     ) -> None:
         def on_named_lesson(job: Job) -> object:
-            try:
-                if job.context.named_lesson is not None:
-                    job.context.lesson()  # it may have changed while the job was in the queue
-                return work(job)
-            except DltlabError as error:
-                # No panel would show these: the tab has left that lesson, and a landing has none.
-                if isinstance(error, SubjectChanged) or kind == "land":
-                    job.tell(f"{error.problem.message} {error.problem.hint or ''}")
-                raise
+            if job.context.named_lesson is not None:
+                job.context.lesson()  # it may have changed while the job was in the queue
+            return work(job)
 
         lane = self._state.queries if kind in _BESIDE_AN_UPDATE else self._state.main
         lane.start(Job(self._context, kind, title, on_named_lesson, subject), may_wait=may_wait)

@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from dltlab.errors import DltlabError, quoted
+from dltlab.operations.subjects import SHOWN_LESSON_VARIABLE
 from dltlab.ui.handlers.base import Handlers
 from dltlab.ui.parts.steps import NOT_IN_PAGE
 from dltlab.ui.state.jobs import Job
@@ -37,7 +38,7 @@ def arguments_of(typed: str) -> list[str]:
     program = next((n for n, word in enumerate(words[:3]) if Path(word).name == "dltlab"), -1)
     arguments = words[program + 1 :]
     if not arguments or arguments[0] in NOT_IN_PAGE:
-        message = f"This runs a command of dltlab's, but for {quoted(NOT_IN_PAGE)}."
+        message = f"This tab runs any command of dltlab's except {quoted(NOT_IN_PAGE)}."
         raise DltlabError("INVALID_COMMAND", message, "For the list, run `dltlab --help`.")
     return arguments
 
@@ -47,6 +48,8 @@ def run_command(job: Job, arguments: list[str], given: str) -> int:
     environment = os.environ | {"DLTLAB_LAB": str(job.context.lab.root), "COLUMNS": "100"}
     # Without it, each command that the output names is spelled one way, which the page can find.
     environment.pop("DLTLAB_LAUNCHER", None)
+    if job.context.named_lesson is not None:  # another may be opened while the process starts
+        environment[SHOWN_LESSON_VARIABLE] = str(job.context.named_lesson)
     with tempfile.TemporaryFile("w+") as piped:
         piped.write(given)
         piped.seek(0)

@@ -21,7 +21,7 @@ class Dispatcher:
     def answer(self, name: str, body: bytes, lesson: str | None) -> object:
         """`lesson` is the number of the one that the tab showed."""
         if name not in self._known:
-            raise DltlabError("INVALID_REQUEST", "There is no such order.", "Reload the page.")
+            raise DltlabError("INVALID_REQUEST", "There is no such request.", "Reload the page.")
         handlers, form = self._known[name]
         try:
             if not is_on_any_lesson(handlers, name):
@@ -37,4 +37,4 @@ def _form_of(method: Callable[..., object]) -> type[msgspec.Struct]:
         (p.name, p.annotation, msgspec.NODEFAULT if p.default is p.empty else p.default)
         for p in inspect.signature(method).parameters.values()
     ]
-    return msgspec.defstruct("Order", fields, kw_only=True, forbid_unknown_fields=True)
+    return msgspec.defstruct("Request", fields, kw_only=True, forbid_unknown_fields=True)

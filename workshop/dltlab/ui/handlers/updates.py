@@ -21,8 +21,8 @@ from dltlab.project.notebooks import SOURCE_SUFFIXES
 from dltlab.project.settings import Pipeline
 from dltlab.ui.handlers.base import Handlers, on_any_lesson
 from dltlab.ui.handlers.lessons import tutor_of
-from dltlab.ui.page_state import Topics
 from dltlab.ui.state.jobs import Job
+from dltlab.ui.state.topic_cache import Topics
 
 if TYPE_CHECKING:
     from dltlab.operations.tests import Tested

@@ -2,12 +2,10 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import reduce
-from operator import or_
 from pathlib import Path
 
 from dltlab.catalog.lab import Lab
-from dltlab.lab.stamps import ABSENT, Listing, Stamp, Versions, portable
+from dltlab.lab.stamps import ABSENT, Listing, Stamp, portable
 from dltlab.ui.parts.rendering import Renderer
 from dltlab.ui.parts.unsaved_typing import Typing
 
@@ -46,10 +44,9 @@ class Shown:
 
 
 def out_of_date_part(
-    render: Renderer, lab: Lab, versions: Versions, shown: Mapping[str, Shown], typing: list[Typing]
+    render: Renderer, lab: Lab, now: Stamp, shown: Mapping[str, Shown], typing: list[Typing]
 ) -> dict[str, object]:
     """A tab adds to this what it alone knows: which of its own files are not saved."""
-    now = versions.renewed(reduce(or_, (each.stamp for each in shown.values()), Stamp()))
     keys = {portable(lab, file): key for key, file in render.editable.files.items()}
 
     def notice(result: Shown) -> dict[str, object]:
@@ -80,10 +77,13 @@ def _reason(result: Shown, now: Stamp, added: list[str]) -> str | None:
         _differing(then.tables, now.tables),
     )
     listings = [each for each in then.listings if then.listings[each] != now.listings[each]]
+    removed = [Path(file).name for file in sources if now.sources[file] == ABSENT]
+    new = [Path(file).name for file in added]
     causes = (
-        ([Path(file).name for file in sources if now.sources[file] == ABSENT], "been removed"),
+        ([name for name in removed if name not in new], "been removed"),
+        (removed, "been moved"),
         ([Path(file).name for file in sources], "changed"),
-        ([Path(file).name for file in added], "been added"),
+        (new, "been added"),
         ([f"the data in {Path('/', path)}" for path in data], "changed"),
         ([_table(name) for name in tables if now.tables[name] == ABSENT], "been dropped"),
         ([_table(name) for name in tables], "changed"),

@@ -19,6 +19,7 @@ from dltlab.course.passages import for_view
 from dltlab.ui.parts.steps import Step, step_for
 
 _CODE = re.compile(r"`([^`\n]+)`")
+_FIRST_SENTENCE = re.compile(r"(`[^`\n]+`|[^`])*?\. ")
 # What may be a step though it has no backticks.
 _BARE_STEP = re.compile(r"(?<![\w-])(--[a-z][a-z-]*|Ctrl-C|DLTLAB_[A-Z_]+)")
 _RUN_AGAIN = re.compile(r"(?<=\b[Rr]un) the command(?= again)")
@@ -46,6 +47,13 @@ def cause(text: str) -> Markup:
     """For text that may quote a user's values, so that none of them becomes a button."""
     pieces = enumerate(_CODE.split(text))
     return Markup().join(_code(piece) if position % 2 else piece for position, piece in pieces)
+
+
+def notice(text: str, *, quotes_rows: bool) -> Markup:
+    """Its first sentence says what happened, and the others what can be done."""
+    first = _FIRST_SENTENCE.match(text)
+    end = first.end() if first and not quotes_rows else len(text)
+    return cause(text[:end]) + message(text[end:])
 
 
 def printed(output: str) -> Markup:

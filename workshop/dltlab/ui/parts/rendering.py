@@ -16,7 +16,7 @@ from dltlab.rows.results.saved import MOST_ROWS
 from dltlab.ui.editor.editable_files import LANGUAGES, EditableFiles
 from dltlab.ui.parts import prose
 from dltlab.ui.parts.grids import excerpt_grid, result_grid
-from dltlab.values.text import cell_text
+from dltlab.values.text import cell_text, count_of
 
 _GRID = Markup('<div class="grid" data-grid="{}"></div>')
 
@@ -85,6 +85,7 @@ _PARTS.globals |= {"grid": _excerpt_grid, "result_grid": _result_grid, "most_row
 _PARTS.filters |= {
     "message": lambda text: prose.message(_hidden(text)),
     "cause": lambda text: prose.cause(_hidden(text)),
+    "notice": lambda each: prose.notice(_hidden(each.message), quotes_rows=bool(each.without_rows)),
     "printed": lambda text: prose.printed(_hidden(text)),
     "commands": lambda lines: prose.commands(_hidden("\n".join(lines))),
     "markdown": lambda text: prose.markdown(_hidden(text)),
@@ -92,6 +93,6 @@ _PARTS.filters |= {
     "language": lambda name: LANGUAGES.get(Path(name).suffix.lower()),
     "cell": lambda value: cell_text(value, _hidden),
     "json": _as_json,
-    "count_of": lambda number, noun: f"{number:,} {noun}{'' if number == 1 else 's'}",
+    "count_of": count_of,
     "clock": lambda time: f"{time.astimezone():%H:%M:%S}",
 }

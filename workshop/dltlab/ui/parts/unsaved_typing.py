@@ -18,13 +18,13 @@ class Typing:
 
 class UnsavedTyping:
     def __init__(self, context: PageContext) -> None:
-        self._context = context
+        self._context, self._versions = context, Versions(context.lab)
         self._files: object = None
         self._known: dict[tuple[str, str | None], Typing] = {}
 
     def all(self) -> list[Typing]:
         folder = self._context.lab.store / "drafts"
-        files = Versions(self._context.lab).stamp(data=[folder])
+        files = self._versions.stamp(data=[folder])
         if files != self._files:
             self._files = files
             self._known = {

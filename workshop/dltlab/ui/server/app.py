@@ -30,9 +30,10 @@ from dltlab.ui.handlers.live_class import LiveClassHandlers
 from dltlab.ui.handlers.queries import QueryHandlers
 from dltlab.ui.handlers.results import ResultHandlers
 from dltlab.ui.handlers.updates import UpdateHandlers
-from dltlab.ui.page_state import PageState, Topics
+from dltlab.ui.page_state import PageState
 from dltlab.ui.server.uploads import upload_endpoint
 from dltlab.ui.state.jobs import problem_of
+from dltlab.ui.state.topic_cache import Topics
 
 LIBRARIES = ("codemirror", "aggrid", "echart")
 HANDLERS = (
@@ -67,8 +68,7 @@ def build_app(state: PageState) -> Starlette:
 
     def refusal(error: Exception) -> Response:
         problem = problem_of(error)
-        text = f"{problem.message} {problem.hint or ''}".strip()
-        document = {"code": problem.code, "html": state.renderer()("note", text=text)}
+        document = {"code": problem.code, "html": state.renderer()("refusal", problem=problem)}
         status = 500 if problem.code == "INTERNAL_ERROR" else 400
         return Response(to_json(document), status, media_type="application/json")
 

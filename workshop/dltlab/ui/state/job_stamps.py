@@ -8,16 +8,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from dltlab.catalog.lab import Lab
 from dltlab.catalog.tables import Catalog
 from dltlab.course.last_check import files_checked
 from dltlab.errors import DltlabError
-from dltlab.events import DatasetInfo
 from dltlab.events.history import History
 from dltlab.events.results import UpdateResult
 from dltlab.lab.stamps import Listing, Stamp, Versions
 from dltlab.lab.update_stamps import has_table, listings_behind, stamp_of_update
 from dltlab.lab.upkeep import seen_now
 from dltlab.project.pipeline_files import files_of, files_of_tests
+from dltlab.project.source.folders import DATA_FOLDERS
 from dltlab.rows.past import Past
 from dltlab.ui.state.context import PageContext
 from dltlab.ui.state.jobs import Job
@@ -69,8 +70,11 @@ def _stamp(job: Job) -> Stamp:
             # It also goes by the last update's graph, and by what that dropped.
             return versions.stamp(tables=tables, listings=[Listing.UPDATES])
         case "preview":
-            inputs = versions.of_inputs(_upstream(context, job.subject), context.mounts)
-            return versions.stamp(pipeline_files(context)) | inputs
+            sources = versions.stamp(pipeline_files(context))
+            if (inputs := _upstream(context.lab, job.subject, sources)) is not None:
+                return sources | versions.of_inputs(inputs, context.mounts)
+            data = (*DATA_FOLDERS, *context.mounts.values())
+            return sources | versions.stamp(data=data, tables=versions.table_names())
         case "test":
             return versions.stamp(tested_files(context))
         case "run" | "check" if job.update_ids:
@@ -83,11 +87,16 @@ def _stamp(job: Job) -> Stamp:
     return Stamp()
 
 
-def _upstream(context: PageContext, name: str) -> set[str]:
-    """The tables and paths that the dataset reads, directly or through others."""
-    graphs = (update.datasets for update in History(context.lab).newest_first())
-    graph = next((each for each in graphs if name in map(str, each)), {})
-    infos: dict[str, DatasetInfo] = {str(full): each.info for full, each in graph.items()}
+def _upstream(lab: Lab, name: str, sources: Stamp) -> set[str] | None:
+    """The tables and paths that the dataset reads, directly or through others.
+
+    None unless the last update was of just these sources, since only its graph can say.
+    """
+    update = next(History(lab).newest_first(), UpdateResult())
+    stamp = update.start and stamp_of_update(lab, update.start.update_id)
+    infos = {str(full): each.info for full, each in update.datasets.items()}
+    if not stamp or stamp.sources != sources.sources or name not in infos:
+        return None
     found, unread = set[str](), [name]
     while unread:
         if info := infos.pop(unread.pop(), None):

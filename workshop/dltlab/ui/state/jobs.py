@@ -64,12 +64,14 @@ class Job:
     # How far the lab's logs have been searched for an erasure of its rows, and whether one was met.
     seen: Seen | None = None
     is_erased: bool = False
-    # Its subject had changed, so it did nothing.
+    # It did nothing, and no panel shows why: its subject had changed, or it was a landing.
     is_refused: bool = False
     # The backup of the reset that it made, which its note offers to take back.
     reset: str | None = None
     # The first request to stop lets the batches under way finish.
     stops_gently: bool = False
+    # What is left of it can be done without, so the next job stops it.
+    gives_way: bool = False
     is_stopped: bool = False
     on_stop: Callable[[], None] = lambda: None
     _stop: _Stop = field(default_factory=_Stop)
@@ -141,7 +143,7 @@ class Job:
             with suppress(KeyboardInterrupt):
                 yield
         except Exception as error:
-            self.is_refused = isinstance(error, SubjectChanged)
+            self.is_refused = isinstance(error, SubjectChanged) or self.kind == "land"
             self.problem = problem_of(error)
 
 
@@ -166,8 +168,10 @@ class Lane:
                 self._begin(job)
                 self._thread = Thread(target=self._work, args=(job,), daemon=True)
                 self._thread.start()
-            elif self.job and (may_wait or not self.job.is_running):
+            elif self.job and (may_wait or self.job.gives_way or not self.job.is_running):
                 self._next = job
+                if self.job.gives_way and self.job.is_running and not self.job.is_stopped:
+                    self.job.stop()
             elif self.job:
                 message = f"The lab is busy: {self.job.title.lower()}."
                 raise DltlabError("BUSY", message, "Wait for that, or stop it.")

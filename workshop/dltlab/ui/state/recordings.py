@@ -144,9 +144,10 @@ class Recordings:
         }
 
     def _likely_stamp(self, recording: Recording, sources: Collection[Path]) -> Stamp:
-        """For an update by a release that kept none: the lab as it is, but for later edits."""
+        """For an update that has none: the lab as it is, but for files written since it began."""
         datasets = () if recording.start.dry_run else recording.result.datasets.values()
-        versions, began = Versions(self._lab), recording.start.time.timestamp()
+        began = recording.start.time.timestamp()
+        versions = Versions(self._lab, ignoring_since=began)
         inputs = [text for each in datasets for text in each.info.outside_inputs]
         tables = [each.info.name for each in datasets if has_table(each.info)]
         edited = [file for file in sources if file.exists() and file.stat().st_mtime > began]

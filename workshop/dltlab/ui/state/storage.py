@@ -1,11 +1,9 @@
 """A cheap summary of all that the lab stores, which differs when any of it does."""
 
-from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 
 from dltlab.catalog.lab import Lab
-from dltlab.lab.stamps import Listing, Stamp, Versions
+from dltlab.lab.stamps import Listing, Stamp, Versions, times_of
 from dltlab.lab.upkeep import progress_file
 from dltlab.project.source.folders import DATA_FOLDERS
 
@@ -27,14 +25,6 @@ def storage_of(lab: Lab, versions: Versions) -> Storage:
     landed = versions.stamp(data=DATA_FOLDERS, listings=[Listing.SCHEMAS, Listing.SECRETS])
     return Storage(
         versions.stamp(tables=versions.table_names()),
-        (landed, _times(lab.store / "backups", lab.store / "download")),
-        _times(lab.store / "updates", progress_file(lab), *lab.store.glob("catalog/*/*")),
+        (landed, times_of([lab.store / "backups", lab.store / "download"])),
+        times_of([lab.store / "updates", progress_file(lab), *lab.store.glob("catalog/*/*")]),
     )
-
-
-def _times(*paths: Path) -> dict[Path, int]:
-    times = {}
-    for path in paths:
-        with suppress(FileNotFoundError):
-            times[path] = path.stat().st_mtime_ns
-    return times

@@ -69,7 +69,7 @@ function enableButtons() {
   for (const button of all("[data-starts]")) {
     button.ariaDisabled = String(!!main?.isRunning || (lacksPipeline && "runs" in button.dataset));
   }
-  for (const button of all("[data-queries]")) button.ariaDisabled = String(!!queries?.isRunning);
+  for (const button of all("[data-queries]")) button.ariaDisabled = String(!!queries?.isRunning && !queries.givesWay);
   for (const button of all("[data-stops-query]")) button.hidden = !queries?.isRunning;
 }
 
@@ -116,7 +116,10 @@ setInterval(showActivity, 1000);
 offer({ run, check, test, askRefresh });
 
 offerWithoutSaving({
-  stop: ({ is_query = false }) => ask("stop", { job: topics.jobs[is_query ? "queries" : "main"].number, is_query }),
+  async stop({ is_query = false }) {
+    const job = topics.jobs[is_query ? "queries" : "main"];
+    if (job) await ask("stop", { job: job.number, is_query });
+  },
   async warm() {
     await ask("warm");
     setTimeout(() => one("#engine[data-phase=failed]")?.click(), 300);
