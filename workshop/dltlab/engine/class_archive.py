@@ -30,7 +30,8 @@ def of_running(server_pid: int) -> Path:
     return _archive(*_started_with(server_pid))
 
 
-def build_archive(server_pid: int, scratch: Path) -> None:
+def build_archive(server_pid: int, scratch: Path, *, is_awaited: bool = False) -> None:
+    """At low priority, unless somebody waits for it."""
     listed = scratch / _LIST
     with FileLock(scratch / "classes.lock"):
         if not listed.exists() or _SIGN_OF_USE not in (classes := listed.read_bytes()):
@@ -39,7 +40,8 @@ def build_archive(server_pid: int, scratch: Path) -> None:
         (scratch / "whole-lines.txt").write_bytes(classes[: classes.rindex(b"\n") + 1])
         java, class_path = _started_with(server_pid)
         command = [
-            *("nice", str(java), "-Xshare:dump", "-Xmx1g", "-cp", class_path),
+            *(() if is_awaited else ("nice",)),
+            *(str(java), "-Xshare:dump", "-Xmx1g", "-cp", class_path),
             *("-XX:SharedClassListFile=whole-lines.txt", "-XX:SharedArchiveFile=classes.jsa"),
         ]
         built = subprocess.run(command, cwd=scratch, env=clean_environment(), capture_output=True)

@@ -133,5 +133,5 @@ def _build_archive() -> str:
         assert state and state.server
         if not (archive := class_archive.of_running(state.server.pid)).exists():
             warm_up()
-            class_archive.build_archive(state.server.pid, engine.folder.scratch)
+            class_archive.build_archive(state.server.pid, engine.folder.scratch, is_awaited=True)
     return f"{'from a' if archive.exists() else 'slower, with no'} class-data archive"
