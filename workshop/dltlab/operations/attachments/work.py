@@ -13,7 +13,7 @@ from dltlab.operations.attachments import Attachment
 from dltlab.operations.attachments.files import AttachedFiles
 from dltlab.operations.attachments.screening import holds_secret
 from dltlab.operations.attachments.zipping import Member, zipped
-from dltlab.operations.files.workspace import Workspace
+from dltlab.operations.files.access import FileAccess
 
 _TOP = "dltlab-work"
 # All else in the lab's store may be secret, or is made again by an update.
@@ -38,19 +38,19 @@ If the page was opened with flags, such as --target, add them again. These are n
 """
 
 
-def work_attachment(workspace: Workspace, sources: Sequence[Path]) -> Attachment:
+def work_attachment(access: FileAccess, sources: Sequence[Path]) -> Attachment:
     """`sources` are those that the user named, and is to name again."""
-    lab, secrets = workspace.lab, Secrets(workspace.lab)
+    lab, secrets = access.lab, Secrets(access.lab)
     attached = AttachedFiles(secrets.redactor())
     attached.add_folder(f"{_TOP}/lab", lab.root, [lab.root / name for name in _OF_THIS_MACHINE])
-    opened = [*workspace.opened_folders, *workspace.single_files.values()]
+    opened = [*access.opened_folders, *access.single_files.values()]
     outside = [path for path in opened if not path.is_relative_to(lab.root)]
     # An imported file may lie above the named one, and no name in a ZIP file may lead upwards.
     base = os.path.commonpath([p if p.is_dir() else p.parent for p in outside] or [lab.root])
     places = {path: str("source" / path.relative_to(base)) for path in outside}
     for path, place in places.items():
         attached.add(f"{_TOP}/{place}", path, [lab.root])
-    named = [places.get(path) or workspace.key_of(path) for path in sources]
+    named = [places.get(path) or access.key_of(path) for path in sources]
     for path in filter(Path.exists, (lab.store / name for name in _FROM_STORE)):
         attached.add(_name_of(lab, path), path)
     _add_catalog(attached, Catalog(lab))

@@ -39,7 +39,7 @@ class DownloadHandlers(Handlers):
 
     @on_any_lesson
     def download_file(self, key: str) -> Begun:
-        path = self._state.editable.workspace.existing(key)
+        path = self._state.editable.access.existing(key)
         return self._begin(file_attachment(self._context.lab, path))
 
     @on_any_lesson
@@ -51,7 +51,7 @@ class DownloadHandlers(Handlers):
 
     @on_any_lesson
     def download_work(self) -> Begun:
-        return self._begin(work_attachment(self._state.editable.workspace, self._context.sources))
+        return self._begin(work_attachment(self._state.editable.access, self._context.sources))
 
     @on_any_lesson
     def hand_in_name(self) -> str:
