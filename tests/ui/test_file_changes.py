@@ -18,6 +18,7 @@ from dltlab.operations.files import changes
 from dltlab.ui.server.app import build_app
 from dltlab.ui.state.context import PageContext
 from support.page import Tab, text_of
+from support.past_updates import PastUpdate
 
 KEY, VOLUME = "source/orders.py", "lab/Volumes/main/default/files"
 BYTES = bytes(range(256)) * 3 + b"\r\n"
@@ -48,6 +49,10 @@ def state_of(folder):
         path: path.readlink() if path.is_symlink() else path.is_file() and path.read_bytes()
         for path in found
     }
+
+
+def kept_in(lab):
+    return {file.name for file in lab.store.glob("trash/*/*/**/*") if file.is_file()}
 
 
 @pytest.fixture
@@ -133,6 +138,8 @@ def test_no_change_reaches_beyond_the_users_own_files(project, shop, volume):
     keys += ["source/__pycache__/x", "lab/.dltlab/x", "lab/DLTLAB.toml", "lab/export/x", "lab/dbfs"]
     keys += ["lab/Volumes", "lab/volumes/x", "lab/Volumes/main", VOLUME, f"{VOLUME}2/x.csv"]
     keys += [f"{VOLUME}/m/x.csv", f"{VOLUME}/12:00.csv"]
+    # Each would hide a folder from the page, and so from Undo.
+    keys += ["source/node_modules", "source/site-packages/x.py", "source/repo/pyvenv.cfg"]
     assert all(plan["refusal"] for plan in tab.ask("plan_upload", keys=keys))
     for key in keys:
         assert {
@@ -268,10 +275,6 @@ def test_taking_a_file_from_a_pipeline_says_what_follows(project):
 def test_the_trash_is_bounded_and_gives_up_data_at_an_erasure(
     project, workbench, shop, volume, monkeypatch
 ):
-    def kept():
-        files = project.lab.store.glob("trash/*/*/**/*")
-        return {file.name for file in files if file.is_file()}
-
     for name, text in {"a.py": "a", "rows.json": "{}", "pipeline.json": '{"libraries":[]}'}.items():
         project.write(f"shop/sub/{name}", text)
     mixed = workbench.ask("delete_file", **seen(workbench, "source/sub"))["id"]
@@ -282,14 +285,53 @@ def test_the_trash_is_bounded_and_gives_up_data_at_an_erasure(
     ):
         removal = Removal(source="main.default.paid", cause=cause, time=datetime.now(UTC))
         places.erase(project.lab, [removal])
-        assert kept() == left
+        assert kept_in(project.lab) == left
     assert workbench.refusal("undo_file_change", id=data) == "NOTHING_TO_UNDO"
     assert "did not come back" in workbench.ask("undo_file_change", id=mixed)["html"]
 
-    monkeypatch.setattr(trash, "MOST_BYTES", 1)
+    monkeypatch.setattr(trash, "MOST_BYTES", 0)
     monkeypatch.setattr(trash, "MOST_CHANGES", 3)
     for key in ("source/sub/a.py", KEY):
         workbench.ask("delete_file", **seen(workbench, key))
     for name, left in (("a", {"orders.py"}), ("b", {"orders.py"}), ("c", set())):
         workbench.ask("make_folder", key=f"source/{name}")
-        assert kept() == left
+        assert kept_in(project.lab) == left
+
+
+def test_a_large_file_in_the_trash_pushes_no_small_one_out(project, workbench, shop, monkeypatch):
+    monkeypatch.setattr(trash, "MOST_BYTES", 1000)
+    project.write("shop/large.csv", "x" * 1001)
+    small = workbench.ask("delete_file", **seen(workbench, KEY))["id"]
+    large = workbench.ask("delete_file", **seen(workbench, "source/large.csv"))["id"]
+    for change_id in (small, large):
+        workbench.ask("undo_file_change", id=change_id)
+    assert sorted(file.name for file in shop.iterdir()) == ["large.csv", "orders.py"]
+
+
+@pytest.mark.parametrize(
+    ("cause", "table", "gone"),
+    [
+        (Cause.EDIT, "clean", set()),
+        (Cause.REBUILD, "clean", set()),
+        (Cause.DROP, "by_hand", set()),
+        (Cause.DROP, "clean", {"people.csv"}),
+        (Cause.VACUUM, "clean", {"people.csv", "loose.csv"}),
+        (Cause.VACUUM, "joined", {"people.csv", "loose.csv", "own.csv"}),
+        (Cause.VACUUM, "by_hand", {"people.csv", "loose.csv", "own.csv"}),
+    ],
+)
+def test_a_deleted_data_file_goes_with_a_table_that_it_may_have_fed(
+    project, workbench, volume, cause, table, gone
+):
+    with PastUpdate(project.lab) as update:
+        update.dataset("raw", outside_inputs=["dbfs:/Volumes/Main/default/people/in/*.csv"])
+        update.dataset("clean", inputs=["raw"])
+        update.dataset("joined", inputs=["clean"], outside_inputs=["main.default.by_hand"])
+    project.write("lab/Volumes/main/default/people/archive/people.csv", "Ada")
+    project.write("shop/loose.csv", "Ada")
+    keys = [f"{VOLUME}/own.csv", "source/loose.csv", KEY]
+    for key in (*keys, "lab/Volumes/main/default/people/archive"):
+        workbench.ask("delete_file", **seen(workbench, key))
+    before = kept_in(project.lab)
+    places.erase(project.lab, [Removal(f"main.default.{table}", cause, datetime.now(UTC))])
+    assert before - kept_in(project.lab) == gone

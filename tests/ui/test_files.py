@@ -1,5 +1,6 @@
 """Which files the page reaches, and that editing them loses nothing."""
 
+import html
 import json
 import os
 
@@ -144,3 +145,12 @@ def test_a_secret_in_a_file_is_hidden_and_survives_an_edit_around_it(project, wo
     assert file.read_text() == '# new\nuse("hunter-2-first")\nuse("hunter-2-second")\n'
     workbench.ask("save", key=KEY, text="use(key)\n", base=saved["version"])
     assert file.read_text() == "use(key)\n"
+
+
+def test_a_files_preview_and_its_query_are_of_that_file(project, workbench):
+    project.land("d[1].csv", "").write_bytes("name,n\r\nZoë,1\r\n\r\n".encode("utf-16"))
+    preview = workbench.ask("volumes")
+    assert grid_in(preview)["rows"] == [["Zoë", "1"]]
+    # As a pattern, the name would match d1.csv.
+    query = r"SELECT * FROM read_files('/Volumes/main/default/files/d\\[1\\].csv')"
+    assert json.dumps(query) in html.unescape(preview)

@@ -79,6 +79,8 @@ def test_files_come_in_and_typing_follows_them(project, shop, visit):
         other.picture("file-changes")
         assert other.serious_faults() == []
         other.button("Undo", "#file-changes").click()
+        other.sees("#file-changes li:first-child", "Renamed orders.py to sales.py")
+        other.button("Close", "dialog").click()
         other.sees("#file-state", "Not saved")
         assert (shop / "sales.py").read_text() == original
         other["#on-save"].select_option("nothing")

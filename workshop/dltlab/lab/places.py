@@ -112,14 +112,16 @@ PLACES = (
         "the trash",
         (".dltlab/trash/*",),
         "Files that were deleted or replaced in the page, kept for Undo, and an upload on its way "
-        "in. Data files go at any edit, DROP or VACUUM of a table. Source is the user's own words.",
+        "in. A data file goes at a user's VACUUM of a table that it may have fed, and at the DROP "
+        "of one that was read from its volume. Source is the user's own words.",
         trash.erase,
     ),
     Place(
         "query results",
         (".dltlab/results/*",),
         "The whole result of the page's last query and preview, as Spark gave it. It goes with the "
-        "next one, when the server ends, and when a user edits, drops or vacuums any table.",
+        "next one, when the server ends, and when a user edits, drops or vacuums a table that it "
+        "may come from.",
         query_results.erase,
     ),
     Place(

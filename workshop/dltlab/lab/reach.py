@@ -54,6 +54,13 @@ class Reach:
         """
         return frozenset({*self._with_views(source), *_reached(source, self._readers)})
 
+    def origins(self, source: str) -> set[str]:
+        """Where its rows come from: paths, topics, and tables of which no input is known."""
+        inputs = defaultdict[str, set[str]](set)
+        for name, _, read in self._kinds_and_inputs:
+            inputs[name].update(read)
+        return {name for name in (source, *_reached(source, inputs)) if not inputs[name]}
+
     def direct_inputs(self, name: str) -> set[str]:
         """As the last update that had it saw them."""
         infos = (d.info for update in self._past for d in update.datasets.values())

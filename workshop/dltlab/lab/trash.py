@@ -5,9 +5,10 @@ A change has a folder of its own, with its record and the files that it deleted 
 
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -15,9 +16,12 @@ from msgspec import DecodeError, Meta, Struct
 
 from dltlab.atomic import replace_file
 from dltlab.catalog.lab import Lab
+from dltlab.catalog.names import TableName
+from dltlab.catalog.paths import StoragePath
 from dltlab.engine.home import private_folder
+from dltlab.errors import DltlabError
 from dltlab.lab.reach import Erasure, Reach
-from dltlab.lab.table_copies import asked_for
+from dltlab.lab.removals import Cause
 from dltlab.project.notebooks import SOURCE_SUFFIXES
 from dltlab.project.settings_search import Likeness, likeness_of
 from dltlab.project.source.folders import DATA_FOLDERS
@@ -50,15 +54,12 @@ class Deleted(Struct, tag=True):
     key: str
 
 
-Step = FolderMade | Uploaded | Renamed | Deleted
-
-
-class Change(Struct):
+class FileChange(Struct):
     id: ChangeId
     # What `source/` stood for, if a step's key begins so.
-    workspace: str | None
+    source_id: str | None
     time: datetime
-    steps: list[Step]
+    steps: list[FolderMade | Uploaded | Renamed | Deleted]
     kept_bytes: int = 0
     has_lost_data: bool = False
 
@@ -67,21 +68,21 @@ class Trash:
     def __init__(self, lab: Lab) -> None:
         self._folder = lab.store / "trash"
 
-    def changes(self) -> list[Change]:
+    def changes(self) -> list[FileChange]:
         """The newest first."""
         found = (self.change(record.parent.name) for record in self._folder.glob(f"*/{_RECORD}"))
         return sorted(filter(None, found), key=lambda change: change.time, reverse=True)
 
-    def change(self, change_id: str) -> Change | None:
+    def change(self, change_id: str) -> FileChange | None:
         with suppress(OSError, DecodeError):
-            return from_json((self._folder / change_id / _RECORD).read_bytes(), Change)
+            return from_json((self._folder / change_id / _RECORD).read_bytes(), FileChange)
         return None
 
-    def kept(self, change: Change, number: int, key: str) -> Path:
+    def kept(self, change: FileChange, number: int, key: str) -> Path:
         """The place for what the step of this number deletes or replaces."""
         return private_folder(self._folder) / change.id / str(number) / Path(key).name
 
-    def save(self, change: Change) -> None:
+    def save(self, change: FileChange) -> None:
         replace_file(private_folder(self._folder) / change.id / _RECORD, to_json(change))
 
     def forget(self, change_id: str) -> None:
@@ -89,33 +90,40 @@ class Trash:
 
     def prune(self) -> None:
         """The last change to keep any file stays, however large that is."""
-        oldest, total = datetime.now(UTC) - timedelta(days=MOST_DAYS), 0
-        for number, change in enumerate(self.changes()):
-            is_too_large = total and change.kept_bytes and total + change.kept_bytes > MOST_BYTES
-            if number >= MOST_CHANGES or is_too_large:
+        changes, room = self.changes(), MOST_BYTES
+        last_to_keep = next((each for each in changes if each.kept_bytes), None)
+        for number, change in enumerate(changes):
+            fits = change.kept_bytes <= room
+            if number >= MOST_CHANGES or not (fits or change is last_to_keep):
                 self.forget(change.id)
-            else:
-                total += change.kept_bytes
+            elif fits:
+                room -= change.kept_bytes
+        oldest = datetime.now(UTC) - timedelta(days=MOST_DAYS)
         for folder in self._folder.glob("*/"):  # with any whose record a kill left unwritten
             if folder.stat().st_mtime < oldest.timestamp():
                 self.forget(folder.name)
 
-    def erase_data(self, erasures: Sequence[Erasure]) -> None:
-        """Nothing says which table a file fed, so every data file goes."""
+    def erase_data(self, erasure: Erasure, volumes: set[TableName | None]) -> None:
+        """`volumes` are those that its table was made from. None stands for any other origin."""
         for folder in self._folder.glob("*/"):
-            if (change := self.change(folder.name)) is None:
+            if (change := self.change(folder.name)) is None:  # a kill left its record unwritten
                 for file in filter(_may_be_data, files_in(folder)):
-                    file.unlink(missing_ok=True)
-            elif any(each.covers(change.time) for each in erasures):
-                self._erase_data_of(change)
+                    if erasure.cause == Cause.VACUUM:
+                        file.unlink(missing_ok=True)
+            elif erasure.covers(change.time):
+                self._erase_data_of(change, partial(_may_have_fed, erasure.cause, volumes))
 
-    def _erase_data_of(self, change: Change) -> None:
-        files = [
-            (file, _is_in_storage(step.key))
+    def _erase_data_of(self, change: FileChange, is_concerned: Callable[[str], bool]) -> None:
+        files = {
+            file: step.key
             for number, step in enumerate(change.steps)
             for file in files_in(self.kept(change, number, step.key))
+        }
+        data = [
+            file
+            for file, key in files.items()
+            if is_concerned(key) and (is_in_storage(key) or _may_be_data(file))
         ]
-        data = [file for file, is_in_storage in files if is_in_storage or _may_be_data(file)]
         if data and len(data) == len(files):
             self.forget(change.id)
         elif data:
@@ -134,12 +142,31 @@ def files_in(path: Path) -> list[Path]:
 
 
 def erase(reach: Reach, erasures: Sequence[Erasure]) -> None:
-    """Without the editing lock: a reset holds that while it waits for the erasure's."""
-    if wanted := list(asked_for(erasures)):
-        Trash(reach.lab).erase_data(wanted)
+    """Not at an edit, after which the table's own earlier versions still hold the rows.
+
+    It does without the editing lock, which a reset holds while it waits for the erasure's.
+    """
+    for erasure in erasures:
+        if erasure.cause in (Cause.DROP, Cause.VACUUM):
+            volumes = set(map(_volume_of, reach.origins(erasure.removal.source)))
+            Trash(reach.lab).erase_data(erasure, volumes)
 
 
-def _is_in_storage(key: str) -> bool:
+def _may_have_fed(cause: Cause, volumes: set[TableName | None], key: str) -> bool:
+    """In doubt, a file goes at a VACUUM, whose purpose is to erase, and stays at a DROP."""
+    volume = _volume_of(key.removeprefix("lab")) if key.startswith("lab/") else None
+    if volume and volume in volumes:
+        return True
+    return cause == Cause.VACUUM and (volume is None or None in volumes)
+
+
+def _volume_of(origin: str) -> TableName | None:
+    with suppress(DltlabError):
+        return StoragePath.parse(origin).before_glob().volume
+    return None
+
+
+def is_in_storage(key: str) -> bool:
     return key.startswith(tuple(f"lab/{folder}/" for folder in DATA_FOLDERS))
 
 

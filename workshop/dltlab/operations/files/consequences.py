@@ -7,7 +7,7 @@ from pathlib import Path
 
 from dltlab.course.libraries import Libraries
 from dltlab.errors import DltlabError, file_problem, some_quoted
-from dltlab.operations.files.workspace import Workspace
+from dltlab.operations.files.access import FileAccess
 from dltlab.project.settings import Pipeline
 from dltlab.project.settings_search import settings_in
 
@@ -23,7 +23,7 @@ class UsesOfFile:
     """Made before the file or folder leaves its place, and asked afterwards."""
 
     def __init__(
-        self, workspace: Workspace, path: Path, find_pipeline: Callable[[], Pipeline | None]
+        self, access: FileAccess, path: Path, find_pipeline: Callable[[], Pipeline | None]
     ) -> None:
         self._path, self._find_pipeline = path, find_pipeline
         self._pipeline: Pipeline | None = None
@@ -34,7 +34,7 @@ class UsesOfFile:
                 used = (*imports.files, *imports.opened)
                 self._imported = self._leaving([f for f in used if f not in pipeline.sources])
         # Those of other lessons, too.
-        roots = (workspace.lab.root, *workspace.opened_folders)
+        roots = (access.lab.root, *access.opened_folders)
         folders = [each for each in path.parents if any(map(each.is_relative_to, roots))]
         self._settings = [f for each in folders for f in settings_in(each, is_thorough=False)]
 

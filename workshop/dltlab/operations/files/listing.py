@@ -2,12 +2,11 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
 
-from dltlab.operations.files.workspace import entries_of
+from dltlab.operations.files.access import entries_of
 from dltlab.text import version_of
 
 
@@ -21,10 +20,15 @@ class Listed(Struct, frozen=True):
     # None for a file.
     children: "tuple[Listed, ...] | None" = None
 
-    def walk(self) -> Iterator["Listed"]:
-        yield self
+    def files(self) -> Iterator["Listed"]:
+        if self.children is None:
+            yield self
         for child in self.children or ():
-            yield from child.walk()
+            yield from child.files()
+
+    def holds(self, key: str) -> bool:
+        inside = self.children if key.startswith(self.key) else None
+        return key == self.key or any(child.holds(key) for child in inside or ())
 
 
 def listing(key: str, path: Path | os.DirEntry[str]) -> Listed:
@@ -32,9 +36,11 @@ def listing(key: str, path: Path | os.DirEntry[str]) -> Listed:
         status = path.stat()
         return Listed(key, os.fspath(path), status_version(status), status.st_size, status.st_mtime)
     children = {}
-    for entry in entries_of(Path(path)):
-        with suppress(OSError):  # an editor saves by removing and renaming
+    for entry in entries_of(path):
+        try:
             children[entry.name] = listing(f"{key}/{entry.name}", entry)
+        except OSError:  # an editor saves by removing and renaming
+            continue
     versions = [(name, child.version) for name, child in children.items()]
     version = version_of(repr(versions).encode())
     return Listed(key, os.fspath(path), version, children=tuple(children.values()))

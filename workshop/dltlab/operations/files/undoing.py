@@ -2,33 +2,35 @@
 
 import os
 from contextlib import suppress
+from copy import deepcopy
 from pathlib import Path
 
 from dltlab.errors import DltlabError
-from dltlab.lab.trash import Change, Deleted, FolderMade, Renamed, Trash, Uploaded
+from dltlab.lab.trash import Deleted, FileChange, FolderMade, Renamed, Trash, Uploaded
+from dltlab.operations.files.access import FileAccess
 from dltlab.operations.files.listing import version_at
 from dltlab.operations.files.moving import move
 from dltlab.operations.files.renames import Renames
-from dltlab.operations.files.workspace import Workspace
 
 _LATER_FIRST = "If a later change took it away, undo that first."
 
 
-def undoable_changes(workspace: Workspace) -> list[Change]:
+def undoable_changes(access: FileAccess) -> list[FileChange]:
     """The newest first. Another workbench on this lab has its own `source/`."""
-    with workspace.lab.editing_lock():
-        trash = Trash(workspace.lab)
+    with access.lab.editing_lock():
+        trash = Trash(access.lab)
         trash.prune()
-        return [each for each in trash.changes() if each.workspace in (None, workspace.id)]
+        return [each for each in trash.changes() if each.source_id in (None, access.source_id)]
 
 
-def undo(workspace: Workspace, change_id: str) -> Change:
-    with workspace.lab.editing_lock():
-        trash = Trash(workspace.lab)
-        change, whole = _change(workspace, change_id), _change(workspace, change_id)
-        _require_unchanged(workspace, change)
+def undo(access: FileAccess, change_id: str) -> FileChange:
+    with access.lab.editing_lock():
+        trash = Trash(access.lab)
+        whole = _change(access, change_id)
+        change = deepcopy(whole)
+        _require_unchanged(access, change)
         try:
-            take_back(workspace, change)
+            take_back(access, change)
         finally:
             if change.steps:
                 trash.save(change)
@@ -37,18 +39,18 @@ def undo(workspace: Workspace, change_id: str) -> Change:
         return whole
 
 
-def forget(workspace: Workspace, change_id: str) -> None:
+def forget(access: FileAccess, change_id: str) -> None:
     """Deletes for good what the change kept."""
-    with workspace.lab.editing_lock():
-        Trash(workspace.lab).forget(_change(workspace, change_id).id)
+    with access.lab.editing_lock():
+        Trash(access.lab).forget(_change(access, change_id).id)
 
 
-def take_back(workspace: Workspace, change: Change, down_to: int = 0) -> None:
+def take_back(access: FileAccess, change: FileChange, down_to: int = 0) -> None:
     """Each step leaves the change once it is taken back, the last first."""
     while len(change.steps) > down_to:
         step = change.steps[-1]
-        path = workspace.path_of(step.key)
-        kept = Trash(workspace.lab).kept(change, len(change.steps) - 1, step.key)
+        path = access.path_of(step.key)
+        kept = Trash(access.lab).kept(change, len(change.steps) - 1, step.key)
         match step:
             case FolderMade():
                 with suppress(OSError):  # it stays for what else was put in it
@@ -56,9 +58,9 @@ def take_back(workspace: Workspace, change: Change, down_to: int = 0) -> None:
             case Uploaded(has_replaced=False):
                 path.unlink()
             case Renamed():
-                move(path, workspace.path_of(step.old_key))
+                move(path, access.path_of(step.old_key))
                 with suppress(OSError):  # on a full disk, typing then stays under the other name
-                    Renames(workspace).add(step.key, step.old_key)
+                    Renames(access).add(step.key, step.old_key)
             case _ if kept.exists():  # unless it was erased
                 move(kept, path)
         change.steps.pop()
@@ -70,35 +72,35 @@ def is_same_file(path: Path, other: Path) -> bool:
     return is_alike and other not in other.parent.iterdir() and path.samefile(other)
 
 
-def _change(workspace: Workspace, change_id: str) -> Change:
-    if change := next((each for each in undoable_changes(workspace) if each.id == change_id), None):
+def _change(access: FileAccess, change_id: str) -> FileChange:
+    if change := next((each for each in undoable_changes(access) if each.id == change_id), None):
         return change
     message = "That change was undone already, or is no longer kept."
     raise DltlabError("NOTHING_TO_UNDO", message, "Recent changes, under Files, lists the others.")
 
 
-def _require_unchanged(workspace: Workspace, change: Change) -> None:
+def _require_unchanged(access: FileAccess, change: FileChange) -> None:
     for step in change.steps:
         if isinstance(step, Deleted):
-            _require_free(workspace, step.key)
+            _require_free(access, step.key)
         elif isinstance(step, Uploaded | Renamed):
-            path = workspace.changeable(step.key)
+            path = access.changeable(step.key)
             if (version := version_at(path)) is None:
                 raise _refusal(f"`{step.key}` has gone since", _LATER_FIRST)
             if version != step.version:
                 hint = "Rename it or delete it from its menu instead."
                 raise _refusal(f"`{step.key}` has changed since", hint)
             if isinstance(step, Renamed):
-                _require_free(workspace, step.old_key, path)
+                _require_free(access, step.old_key, path)
     if isinstance(last := change.steps[-1], FolderMade):
-        if not (folder := workspace.path_of(last.key)).is_dir():
+        if not (folder := access.path_of(last.key)).is_dir():
             raise _refusal(f"`{last.key}` has gone since", _LATER_FIRST)
         if any(folder.iterdir()):
             raise _refusal(f"`{last.key}` is no longer empty", "Delete it from its menu instead.")
 
 
-def _require_free(workspace: Workspace, key: str, coming: Path | None = None) -> None:
-    path = workspace.changeable(key)
+def _require_free(access: FileAccess, key: str, coming: Path | None = None) -> None:
+    path = access.changeable(key)
     if os.path.lexists(path) and not (coming and is_same_file(coming, path)):
         raise _refusal(f"There is another `{key}` now", "Rename or delete that, and undo again.")
     if not path.parent.is_dir():

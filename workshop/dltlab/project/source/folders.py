@@ -11,6 +11,10 @@ DATA_FOLDERS = ("Volumes", "dbfs", "cloud")
 _FOR_EDITORS = (".typings", "__builtins__.pyi", "pyrightconfig.json", ".vscode", ".ruff.toml")
 LAB_OWN_NAMES = (MARKER, ".dltlab", "export", "report.html", *DATA_FOLDERS, *_FOR_EDITORS)
 CACHES = ("__pycache__", ".mypy_cache", ".ruff_cache", ".pytest_cache", ".DS_Store")
+_PACKAGE_FOLDERS = ("node_modules", "site-packages")
+_ENVIRONMENT_MARKERS = ("pyvenv.cfg", "conda-meta")
+# Each makes a folder count as one of installed packages.
+PACKAGE_NAMES = (*_PACKAGE_FOLDERS, *_ENVIRONMENT_MARKERS)
 
 
 def files_under(
@@ -50,13 +54,16 @@ def _entries(folder: Path) -> list[Path]:
     return sorted(entry for entry in folder.glob("*") if entry.name not in (*CACHES, *ours))
 
 
-def why_not_entered(folder: Path) -> str | None:
+def why_not_entered(folder: Path | os.DirEntry[str]) -> str | None:
+    def holds(name: str) -> bool:
+        # The page asks this of each folder five times a second, and pathlib is slow.
+        return os.access(f"{os.fspath(folder)}/{name}", os.F_OK)
+
     if folder.is_symlink():
         return "a link to a folder"
     if not os.access(folder, os.R_OK | os.X_OK):
         return "a folder that you may not read"
-    if (folder / MARKER).exists():
+    if holds(MARKER):
         return "a lab"
-    is_environment = any((folder / marker).exists() for marker in ("pyvenv.cfg", "conda-meta"))
-    is_installed = is_environment or folder.name in ("node_modules", "site-packages")
+    is_installed = folder.name in _PACKAGE_FOLDERS or any(map(holds, _ENVIRONMENT_MARKERS))
     return "a folder of installed packages" if is_installed else None

@@ -11,13 +11,13 @@ from dltlab.operations.files.listing import Listed
 _MOST_IN_A_FOLDER, _MOST_IN_ALL = 500, 5000
 
 
-class Row(Struct, frozen=True, omit_defaults=True, rename="camel"):
+class TreeRow(Struct, frozen=True, omit_defaults=True, rename="camel"):
     key: str
     version: str
     # In place of the key's last part.
     label: str | None = None
     size: int | None = None
-    children: "list[Row] | None" = None
+    children: "list[TreeRow] | None" = None
     unlisted: int = 0
     # Of a root: nothing under it can be added, renamed or deleted.
     is_read_only: bool = False
@@ -25,13 +25,13 @@ class Row(Struct, frozen=True, omit_defaults=True, rename="camel"):
 
 def tree_of(
     roots: Iterable[tuple[str, Listed]], always: Collection[str] = (), fixed: Collection[str] = ()
-) -> list[Row]:
+) -> list[TreeRow]:
     """Each root has its label. The files in `always` are listed, however many others there are."""
     room = iter(range(_MOST_IN_ALL))
 
-    def row(listed: Listed, label: str | None = None) -> Row:
+    def row(listed: Listed, label: str | None = None) -> TreeRow:
         if listed.children is None:
-            return Row(listed.key, listed.version, label, listed.size)
+            return TreeRow(listed.key, listed.version, label, listed.size)
         others = (each for each in listed.children if each.key not in always)
         folders_first = sorted(others, key=lambda each: each.children is None)
         shown = [
@@ -39,7 +39,7 @@ def tree_of(
         ]
         shown += [each for each in listed.children if each.key in always]
         shown.sort(key=lambda each: (each.children is None, each.key.casefold()))
-        return Row(
+        return TreeRow(
             listed.key,
             listed.version,
             label,

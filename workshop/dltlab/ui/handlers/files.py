@@ -9,7 +9,7 @@ from dltlab.records import fields_of
 from dltlab.ui.editor import editing
 from dltlab.ui.editor.completions import completions
 from dltlab.ui.editor.drafts import Draft, Drafts
-from dltlab.ui.editor.file_tree import Row
+from dltlab.ui.editor.file_tree import TreeRow
 from dltlab.ui.handlers.base import Handlers, on_any_lesson
 from dltlab.ui.parts import lesson
 from dltlab.ui.parts.volumes import preview_part, volume_rows
@@ -66,12 +66,12 @@ class FileHandlers(Handlers):
     def names(self) -> object:
         return completions(self._context.lab, self._state.graph(), self._state.renderer().redactor)
 
-    def volume_tree(self) -> list[Row]:
-        return volume_rows(self._state.editable.workspace, self._lessons_volume())
+    def volume_tree(self) -> list[TreeRow]:
+        return volume_rows(self._state.editable.access, self._lessons_volume())
 
     def volumes(self, key: str | None = None) -> str:
-        workspace = self._state.editable.workspace
-        return preview_part(self._state.renderer(), workspace, key, self._lessons_volume())
+        access = self._state.editable.access
+        return preview_part(self._state.renderer(), access, key, self._lessons_volume())
 
     def _lessons_volume(self) -> Path | None:
         if self._context.course is None:
@@ -84,7 +84,7 @@ class FileHandlers(Handlers):
         A tab sends that number back, so that its typing follows a file that is renamed meanwhile.
         Under a name that the editor does not open, the file counts as gone.
         """
-        renames = Renames(self._state.editable.workspace)
+        renames = Renames(self._state.editable.access)
         renamed = renames.follow(key, since)
         with suppress(DltlabError):
             self._state.editable.place(renamed)

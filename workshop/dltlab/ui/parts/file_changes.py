@@ -4,14 +4,14 @@ import posixpath
 from pathlib import PurePosixPath
 
 from dltlab.lab import trash
-from dltlab.lab.trash import Change, Deleted, FolderMade, Renamed, Uploaded
+from dltlab.lab.trash import Deleted, FileChange, FolderMade, Renamed, Uploaded
 from dltlab.operations.files.consequences import Consequence
 from dltlab.ui.parts.rendering import Renderer
 
 
 def change_note(
     render: Renderer,
-    change: Change | None,
+    change: FileChange | None,
     consequence: Consequence | None = None,
     *,
     is_undone: bool = False,
@@ -28,7 +28,7 @@ def change_note(
     )
 
 
-def changes_part(render: Renderer, changes: list[Change]) -> str:
+def changes_part(render: Renderer, changes: list[FileChange]) -> str:
     return render(
         "files/changes",
         changes=[(each, _title(each), _folder(each)) for each in changes],
@@ -38,11 +38,11 @@ def changes_part(render: Renderer, changes: list[Change]) -> str:
     )
 
 
-def _folder(change: Change) -> str:
+def _folder(change: FileChange) -> str:
     return posixpath.commonpath([posixpath.dirname(step.key) for step in change.steps])
 
 
-def _title(change: Change) -> str:
+def _title(change: FileChange) -> str:
     uploads = [step for step in change.steps if isinstance(step, Uploaded)]
     path = PurePosixPath(change.steps[-1].key)
     match change.steps[-1]:

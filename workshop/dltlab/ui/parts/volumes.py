@@ -1,6 +1,7 @@
 """The files in the lab's volumes and other storage, and the first rows of any file."""
 
 import csv
+import re
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -11,54 +12,51 @@ import pyarrow.parquet
 from dltlab.catalog.names import sql_string
 from dltlab.catalog.tables import Catalog
 from dltlab.errors import DltlabError
-from dltlab.operations.files.listing import Listed, listing
-from dltlab.operations.files.workspace import Workspace
+from dltlab.operations.files.access import FileAccess
+from dltlab.operations.files.listing import listing
 from dltlab.project.source.folders import DATA_FOLDERS
 from dltlab.text import decode
 from dltlab.ui.editor.editing import without_secrets
-from dltlab.ui.editor.file_tree import Row, tree_of
+from dltlab.ui.editor.file_tree import TreeRow, tree_of
 from dltlab.ui.parts.rendering import Renderer
 from dltlab.values.arrow import rows_in
 
 _MOST_BYTES, _MOST_LINES = 2**18, 500
 _VOLUMES = "lab/Volumes/"
+_GLOB_SIGN = re.compile(r"[][*?{}]")
 
 
-def volume_rows(workspace: Workspace, first: Path | None) -> list[Row]:
+def volume_rows(access: FileAccess, first: Path | None) -> list[TreeRow]:
     """The volume `first` heads the list."""
-    folders = [listing(key, path) for key, path in _storage(workspace, first).items()]
+    folders = [listing(key, path) for key, path in _storage(access, first).items()]
     return tree_of((each.key.removeprefix(_VOLUMES).removeprefix("lab"), each) for each in folders)
 
 
-def preview_part(
-    render: Renderer, workspace: Workspace, key: str | None, first: Path | None
-) -> str:
+def preview_part(render: Renderer, access: FileAccess, key: str | None, first: Path | None) -> str:
     """With no key, of the newest file in the first volume."""
     if key is None:
-        volume = next(iter(_storage(workspace, first).items()), None)
-        if not (newest := volume and _newest(listing(*volume))):
+        volume = next(iter(_storage(access, first).items()), None)
+        files = listing(*volume).files() if volume else ()
+        if not (newest := max(files, key=lambda each: each.modified, default=None)):
             return render("volumes", key=None, has_volume=volume is not None)
         key = newest.key
-    if (file := workspace.existing(key)).is_dir():
+    if (file := access.existing(key)).is_dir():
         raise DltlabError("FILE_NOT_FOUND", f"`{key}` is a folder.", "Choose a file in it.")
     path = key.removeprefix("lab") if key.startswith(_VOLUMES) else None
-    has_rows = path and file.suffix.lower() in (".csv", ".json", ".parquet")
-    query = f"SELECT * FROM read_files({sql_string(path)})" if has_rows else None
+    query = None
+    if path and file.suffix.lower() in (".csv", ".json", ".parquet"):
+        pattern = _GLOB_SIGN.sub(r"\\\g<0>", path)
+        query = f"SELECT * FROM read_files({sql_string(pattern)})"
     return render("volumes", key=key, path=path, query=query, **_beginning(render, file))
 
 
-def _storage(workspace: Workspace, first: Path | None) -> dict[str, Path]:
-    lab, found = workspace.lab, {}
+def _storage(access: FileAccess, first: Path | None) -> dict[str, Path]:
+    lab, found = access.lab, {}
     folders = [*Catalog(lab).volume_folders().values(), *(lab.root / n for n in DATA_FOLDERS[1:])]
-    for key in map(workspace.key_of, sorted(folders, key=lambda folder: folder != first)):
+    for key in map(access.key_of, sorted(folders, key=lambda folder: folder != first)):
         with suppress(DltlabError):
-            found[key] = workspace.existing(key)
+            found[key] = access.existing(key)
     return found
-
-
-def _newest(folder: Listed) -> Listed | None:
-    files = (each for each in folder.walk() if each.children is None)
-    return max(files, key=lambda each: each.modified, default=None)
 
 
 def _beginning(render: Renderer, file: Path) -> dict[str, object]:
@@ -85,8 +83,9 @@ def _beginning(render: Renderer, file: Path) -> dict[str, object]:
     if file.suffix.lower() != ".csv":
         return shown
     try:
-        header, *rows = csv.reader(f"{line}\n" for line in lines[:_MOST_LINES])
-    except csv.Error:
+        # Spark, too, passes over empty lines.
+        header, *rows = filter(None, csv.reader(f"{line}\n" for line in lines[:_MOST_LINES]))
+    except (csv.Error, ValueError):  # it has not even a header
         return shown
-    is_even = bool(header) and all(len(row) == len(header) for row in rows)
+    is_even = all(len(row) == len(header) for row in rows)
     return shown | {"columns": header, "rows": rows} if is_even else shown

@@ -9,9 +9,9 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
 from dltlab.errors import DltlabError
-from dltlab.lab.trash import Change, ChangeId
+from dltlab.lab.trash import ChangeId, FileChange
+from dltlab.operations.files.access import FileAccess
 from dltlab.operations.files.changes import require_uploadable, upload
-from dltlab.operations.files.workspace import Workspace
 from dltlab.records import to_json
 from dltlab.ui.handlers.file_changes import Done
 from dltlab.ui.page_state import PageState
@@ -29,7 +29,7 @@ def upload_endpoint(
 ) -> Callable[[Request], Awaitable[Response]]:
     async def endpoint(request: Request) -> Response:
         try:
-            change = await _receive(state.editable.workspace, request)
+            change = await _receive(state.editable.access, request)
         except ClientDisconnect:
             return Response(status_code=400)
         except Exception as error:
@@ -40,20 +40,20 @@ def upload_endpoint(
     return endpoint
 
 
-async def _receive(workspace: Workspace, request: Request) -> Change:
+async def _receive(access: FileAccess, request: Request) -> FileChange:
     try:
         query = msgspec.convert(dict(request.query_params), _Query)
         length = msgspec.convert(request.headers.get("content-length", 0), int, strict=False)
     except msgspec.ValidationError as error:
         raise DltlabError("INVALID_REQUEST", f"{error}.", "Reload the page.") from error
     require_uploadable(length)
-    workspace.changeable(query.key)
+    access.changeable(query.key)
     # The file has no name, so not even a server that is killed leaves a part of it behind.
-    with tempfile.TemporaryFile(dir=workspace.lab.store) as received:
+    with tempfile.TemporaryFile(dir=access.lab.store) as received:
         async for chunk in request.stream():
             require_uploadable(received.tell() + len(chunk))
             await run_in_threadpool(received.write, chunk)
         received.seek(0)
         return await run_in_threadpool(
-            upload, workspace, query.key, received, query.replaces, query.change
+            upload, access, query.key, received, query.replaces, query.change
         )

@@ -187,23 +187,26 @@ async function restore(draft) {
 }
 
 let areDraftsDue = false;
+const namesIn = (keys) => [...new Set(keys.map(nameOf))].join(", ");
 
+/** Typing stays with its own tab while that is open, or each would conflict with the other. */
 export const restoreDrafts = inTurn(async () => {
-  const restored = new Set();
+  const [restored, left, isFirstTry] = [[], [], !areDraftsDue];
   areDraftsDue = false;
   const leaveForLater = (error) => {
     ignoreRefusal(error);
     areDraftsDue = true;
   };
-  const own = new Set([...buffers.values()].map(({ id }) => id));
-  for (const draft of (await keptDrafts().catch(leaveForLater)) ?? []) {
-    if (own.has(draft.id)) continue;
-    await restore(draft).then((buffer) => {
-      if (buffer) restored.add(nameOf(buffer.key));
+  for (const { draft, isInUse } of (await keptDrafts().catch(leaveForLater)) ?? []) {
+    if (isInUse) left.push(draft.key);
+    else await restore(draft).then((buffer) => {
+      if (buffer) restored.push(buffer.key);
       endDraft(draft);
     }, leaveForLater);
   }
-  if (restored.size) toast({ text: `Your unsaved typing in ${[...restored].join(", ")} is back.` });
+  areDraftsDue ||= left.length > 0;
+  if (restored.length) toast({ text: `Your unsaved typing in ${namesIn(restored)} is back.` });
+  if (left.length && isFirstTry) toast({ text: `Another tab has unsaved typing in ${namesIn(left)}.` });
 });
 
 on("files", () => followDisk());
@@ -214,7 +217,8 @@ on("isOnline", () => {
   if (topics.files) followDisk({ afterOutage: true });
   if (areDraftsDue) restoreDrafts();
 });
-// Another tab may have taken over this one's drafts, and then ended them.
+addEventListener("focus", () => areDraftsDue && restoreDrafts());
+// A tab in another browser may have taken over this one's drafts, and then ended them.
 document.addEventListener("visibilitychange", () => {
   buffers.forEach(noteDraft);
   sendDrafts();

@@ -4,9 +4,12 @@ import { ask } from "../server.js";
 import { recall, recallAll, remember } from "../storage.js";
 
 const PAUSE_MILLISECONDS = 400;
+const ANSWER_MILLISECONDS = 400;
 const LARGEST_AT_EXIT = 20_000;
 const prefix = `draft:${document.body.dataset.context}:`;
 const unsent = new Map();
+const ownIds = new Set();
+const tabs = new BroadcastChannel(prefix);
 let timer;
 let sending = Promise.resolve();
 let lastTime = 0;
@@ -14,6 +17,7 @@ let isRemembered = true;
 
 /** A null text ends the draft. */
 export function keepDraft({ id, key, text, base = null, since = null }) {
+  ownIds.add(id);
   lastTime = Math.max(Date.now(), lastTime + 1);
   keep({ id, key, text, base, since, time: lastTime });
 }
@@ -53,7 +57,18 @@ async function send(draft) {
   return true;
 }
 
-/** The newest first. */
+tabs.addEventListener("message", ({ data }) => data === "ask" && tabs.postMessage([...ownIds]));
+
+/** Of this browser's other tabs. One that does not answer in time counts as closed. */
+async function idsInOpenTabs() {
+  const [ids, signal] = [[], AbortSignal.timeout(ANSWER_MILLISECONDS)];
+  tabs.addEventListener("message", ({ data }) => data === "ask" || ids.push(...data), { signal });
+  tabs.postMessage("ask");
+  await new Promise((resolve) => (signal.onabort = resolve));
+  return ids;
+}
+
+/** Those of other tabs, the newest first. Each says whether its tab is still open. */
 export async function keptDrafts() {
   const latest = new Map();
   for (const draft of [...(await ask("drafts")), ...recallAll(prefix)]) {
@@ -61,7 +76,9 @@ export async function keptDrafts() {
   }
   const drafts = [...latest.values()].sort((a, b) => b.time - a.time);
   drafts.filter(({ text }) => text === null).forEach(endDraft);
-  return drafts.filter(({ text }) => text !== null);
+  const others = drafts.filter(({ id, text }) => text !== null && !ownIds.has(id));
+  const inUse = others.length ? await idsInOpenTabs() : [];
+  return others.map((draft) => ({ draft, isInUse: inUse.includes(draft.id) }));
 }
 
 // With the browser's store full or forbidden, typing that is not sent yet is nowhere else.

@@ -18,6 +18,7 @@ import { listedProblems } from "./marks.js";
 const { buffers, isUnsaved, nameOf, view } = editor;
 const ON_SAVE = { check: ["check", {}], dry: ["run", { dry_run: true }], run: ["run", {}] };
 let problemsVisited = 0;
+let lastShown = null;
 
 function fileButton(key, ...children) {
   const act = JSON.stringify({ do: "openFile", key });
@@ -35,6 +36,10 @@ function drawOpenFiles() {
     return element("span", { class: "open-file" }, button, closer);
   });
   patch(one("#open-files"), element("div", {}, ...tabs));
+  // The whole tab, with the mark that it gains when its file is not saved.
+  const shown = current && `${current.key} ${isUnsaved(current)}`;
+  if (shown !== lastShown) one("#open-files :has(> [aria-current=true])")?.scrollIntoView({ inline: "nearest", block: "nearest" });
+  lastShown = shown;
   one("#code").hidden = one("#editor-foot").hidden = !current;
   one("#no-file").hidden = !!current;
   one("#conflict").hidden = !current?.isInConflict;
@@ -57,7 +62,6 @@ async function openFile({ key, line }) {
     const anchor = from + text.length - text.trimStart().length;
     view.dispatch({ selection: { anchor }, effects: EditorView.scrollIntoView(anchor, { y: "center" }) });
   }
-  one("#open-files [aria-current=true]")?.scrollIntoView({ inline: "nearest", block: "nearest" });
   view.focus();
 }
 

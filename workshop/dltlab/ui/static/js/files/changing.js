@@ -56,7 +56,7 @@ async function askNewFolder({ to, folder }) {
 }
 
 async function askRename({ key, version }) {
-  const ofStreams = key.startsWith("lab/Volumes/") ? " A stream reads a renamed file again, as a new one." : "";
+  const ofStreams = trees.volume.rows.has(key) ? " A stream reads a renamed file again, as a new one." : "";
   const help = `To move it, change the folders before its name.${ofStreams}`;
   await askPath({ title: `Rename ${nameOf(key)}`, verb: "Rename", help, path: key }, async (new_key) => {
     if (new_key === key) return;
@@ -89,8 +89,11 @@ offerWithoutSaving({
   deleteFile,
   showFileChanges,
   async undoFileChange({ id }) {
-    if (one("#file-changes")) one("#dialog").close();
+    // Closed meanwhile, since a message behind a dialog is not read out.
+    const listed = one("#dialog[open] #file-changes")?.children.length;
+    if (listed) one("#dialog").close();
     announce(await ask("undo_file_change", { id }));
+    if (listed > 1) await showFileChanges();
   },
   async forgetFileChange({ id }) {
     const why = `What this change keeps will be gone: ${one(`#change-${id}`).innerText.split("\n")[0]}.`;

@@ -17,8 +17,10 @@ let request = null;
 let turn = Promise.resolve();
 let chosenFolder = null;
 
-/** In a folder that is uploaded. The server would refuse them one by one. */
-export const isLeftOut = (name) => name.startsWith(".") || ["__pycache__", "node_modules"].includes(name);
+const CACHES = ["__pycache__", "node_modules", "site-packages", "__MACOSX", "Thumbs.db", "desktop.ini"];
+
+/** In a folder that is uploaded. A name that begins with `~$` is Excel's note that a file is open. */
+export const isLeftOut = (name) => /^(\.|~\$)/.test(name) || CACHES.includes(name);
 
 /** Each of `chosen` has a `file`, and its `path` below the folder. */
 export function upload(folder, chosen, hasLeftOut = false) {
@@ -42,7 +44,7 @@ async function agreed(folder, chosen) {
   const allowed = files.filter(({ refusal }) => !refusal);
   const taken = allowed.filter(({ replaces }) => replaces);
   if (refused.length) reportRefused(refused);
-  const choice = taken.length ? await askToReplace(taken, allowed.length) : "replace";
+  const choice = taken.length ? await askToReplace(folder, taken, allowed.length) : "replace";
   return allowed.filter(({ replaces }) => choice === "replace" || (choice === "skip" && !replaces));
 }
 
@@ -59,11 +61,11 @@ function reportRefused(refused) {
   toast({ html: lines.innerHTML.trim(), isRefusal: true });
 }
 
-function askToReplace(taken, count) {
+function askToReplace(folder, taken, count) {
   const content = template("replace");
   one("pre", content).textContent = taken.map(({ path }) => path).join("\n");
   one("[value=skip]", content).hidden = taken.length === count;
-  one("[data-of-volume]", content).hidden = !taken[0].key.startsWith("lab/Volumes/");
+  one("[data-of-volume]", content).hidden = !trees.volume.rows.has(folder);
   return askIn(content);
 }
 
