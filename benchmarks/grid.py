@@ -56,7 +56,8 @@ def a_million_rows(bench: Bench) -> None:
             page.get_by_role("tab", name="SQL").click()
             page.locator("#query .cm-content").fill("SELECT * FROM orders")
             page.get_by_role("button", name="Run query").click()
-            seconds = re.search(r"[\d.]+ s", page.locator("#sql-result .foot").inner_text())[0]
+            foot = page.locator("#sql-result .foot", has_text="1,000,000 rows")
+            seconds = re.search(r"[\d.]+ s", foot.inner_text())[0]
             print(f" A query's result, which took {seconds}")
             _sort_and_filter(bench, page, "#sql-result")
         finally:

@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 
 import numpy
 import pytest
+from msgspec.structs import replace
 
 from dltlab.report.layout import draw
 from support.graphs import SHAPES, generated, svg_of, update_with
@@ -161,6 +162,14 @@ def test_each_layer_has_one_band_although_its_tables_lie_at_several_depths():
         "silver",
         "gold",
     ]
+
+
+def test_a_graph_with_a_query_that_is_not_resolved_may_lack_arrows():
+    update = update_with({"a": [], "b": ["a"]})
+    for dataset in update.datasets.values():
+        assert draw(update).may_lack_arrows
+        dataset.info = replace(dataset.info, columns=(("id", "int"),))
+    assert not draw(update).may_lack_arrows
 
 
 def test_a_chain_runs_down_a_narrow_frame():

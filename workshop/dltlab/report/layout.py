@@ -67,6 +67,8 @@ class Drawing:
     bands: list[Band]
     boxes: list[Box]
     arrows: list[Arrow]
+    # A query that fails is not seen to read what it would have read next.
+    may_lack_arrows: bool
 
 
 @dataclass(frozen=True)
@@ -105,7 +107,8 @@ def draw(update: UpdateResult, *, aspect: float | None = None) -> Drawing:
             text = dataset_text(short_names[node], datasets[node], at.width, is_compact)
             boxes.append(Box(at, short_names[node], text, datasets[node], anchors[node]))
     size, bands, arrows = geometry.size, geometry.bands, geometry.arrows
-    return Drawing(*size, is_compact, geometry.runs_down, bands, boxes, arrows)
+    is_partial = update.state != "COMPLETED" and any(info.columns is None for info in infos)
+    return Drawing(*size, is_compact, geometry.runs_down, bands, boxes, arrows, is_partial)
 
 
 def _inputs_first(update: UpdateResult) -> list[TableName]:

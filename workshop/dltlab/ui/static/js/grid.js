@@ -68,7 +68,7 @@ export function drawGrid(target, first) {
     if (isOther) speak(pager?.textContent ?? "");
     if (page.refusal) return showRefusal(page.refusal);
     message.textContent = total ? "" : view.filters.length ? "No row matches the filter" : "No rows";
-    const needed = widthsFor(columns, page.rows, target).map((newWidth, n) => ({ key: String(n), newWidth }));
+    const needed = widthsFor(columns, page.rows, target, view.sort).map((newWidth, n) => ({ key: String(n), newWidth }));
     grid.setColumnWidths(needed.filter(({ key, newWidth }) => newWidth > grid.getColumn(key).getActualWidth()));
     if (number === 1 && kept.page) grid.paginationGoToPage(kept.page);
   }
@@ -122,13 +122,14 @@ export function drawGrid(target, first) {
 }
 
 /** Room for each column's longest cell on a page. The grid itself would measure only those in sight. */
-function widthsFor(columns, rows, target) {
+function widthsFor(columns, rows, target, sort = []) {
   const rem = parseFloat(getComputedStyle(document.documentElement).fontSize);
   const pen = element("canvas").getContext("2d");
   pen.font = `600 ${0.93 * rem}px ${getComputedStyle(target).fontFamily}`;
   return columns.map(({ name, operators }, n) => {
     const longest = rows.map((row) => row[n] ?? "NULL").reduce((a, b) => (b.length > a.length ? b : a), "");
-    const heading = pen.measureText(name).width + (operators.length ? 3 * rem : 0);
+    const hasSortNumber = sort.length > 1 && sort.some(({ column }) => column === n);
+    const heading = pen.measureText(name).width + ((operators.length ? 3 : 0) + (hasSortNumber ? 2.5 : 0)) * rem;
     return Math.ceil(Math.min(Math.max(heading, pen.measureText(longest).width) + 2 * rem, 34 * rem));
   });
 }
@@ -140,6 +141,7 @@ function columnOf(heading, index) {
   return {
     colId: String(index),
     headerName: name || " ",
+    headerClass: "grid-heading",
     headerTooltip: type && (isSortable || !operators.length ? type : `${type}: it cannot be sorted here`),
     cellDataType: false,
     sortable: isSortable,
