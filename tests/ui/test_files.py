@@ -154,3 +154,6 @@ def test_a_files_preview_and_its_query_are_of_that_file(project, workbench):
     # As a pattern, the name would match d1.csv.
     query = r"SELECT * FROM read_files('/Volumes/main/default/files/d\\[1\\].csv')"
     assert json.dumps(query) in html.unescape(preview)
+    project.land("_skipped.csv", "a\n1\n")
+    skipped = workbench.ask("volumes", key="lab/Volumes/main/default/files/_skipped.csv")
+    assert "read_files" not in skipped

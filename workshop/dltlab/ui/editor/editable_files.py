@@ -45,7 +45,7 @@ class _Look(Struct, frozen=True):
 class EditableFiles:
     def __init__(self, context: PageContext) -> None:
         self._context = context
-        self.workspace = self.access = FileAccess(context.lab, context.sources, context.mounts)
+        self.access = FileAccess(context.lab, context.sources, context.mounts)
         self._last = _Look([], {}, Tree([]))
         self.follow_pipeline()
 

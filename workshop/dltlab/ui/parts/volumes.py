@@ -43,11 +43,12 @@ def preview_part(render: Renderer, access: FileAccess, key: str | None, first: P
     if (file := access.existing(key)).is_dir():
         raise DltlabError("FILE_NOT_FOUND", f"`{key}` is a folder.", "Choose a file in it.")
     path = key.removeprefix("lab") if key.startswith(_VOLUMES) else None
-    query = None
-    if path and file.suffix.lower() in (".csv", ".json", ".parquet"):
+    query, is_skipped = None, bool(path) and file.name.startswith("_")  # by Spark
+    if path and not is_skipped and file.suffix.lower() in (".csv", ".json", ".parquet"):
         pattern = _GLOB_SIGN.sub(r"\\\g<0>", path)
         query = f"SELECT * FROM read_files({sql_string(pattern)})"
-    return render("volumes", key=key, path=path, query=query, **_beginning(render, file))
+    shown = _beginning(render, file)
+    return render("volumes", key=key, path=path, query=query, is_skipped=is_skipped, **shown)
 
 
 def _storage(access: FileAccess, first: Path | None) -> dict[str, Path]:

@@ -1,1 +1,0 @@
-from dltlab.operations.files.access import FileAccess as Workspace  # noqa: F401
