@@ -9,6 +9,7 @@ import pytest
 from deltalake import DeltaTable, write_deltalake
 from msgspec.structs import replace
 
+from dltlab.atomic import replace_file
 from dltlab.catalog.redaction import Redactor
 from dltlab.catalog.tables import Catalog
 from dltlab.course import reset
@@ -152,7 +153,10 @@ def test_events_sent_to_the_hub_mark_an_update_that_reads_it(project, store, tab
 
 
 def test_a_large_folder_is_not_listed_at_each_look_and_no_change_is_missed(project, monkeypatch):
-    files = [land(project.lab, f"{number:04}.csv") for number in range(5100)]
+    edited = land(project.lab, "last.csv")
+    empty = land(project.lab, "empty.csv")
+    for number in range(5100):
+        os.link(empty, f"{empty.parent}/{number}.csv")
     versions, clock = Versions(project.lab), [0]
     monkeypatch.setattr("dltlab.lab.stamps.time", Mock(time=time.time, monotonic=lambda: clock[0]))
 
@@ -162,7 +166,7 @@ def test_a_large_folder_is_not_listed_at_each_look_and_no_change_is_missed(proje
     first = version()
     land(project.lab, "more.csv")
     assert (second := version()) != first
-    files[-1].write_text("edited in place")
+    edited.write_text("edited in place")
     assert version() == second
     clock[0] += 3
     assert version() != second
@@ -274,6 +278,13 @@ def test_printed_lines_and_problems_go_with_their_update(project, store, tab):
     assert "Hello" in topics["printed"] and "No problems" not in topics["problems"]
     update(project.lab, store)  # as from a terminal
     assert not tab.topics()["printed"] and "No problems" in tab.topics()["problems"]
+
+
+def test_an_update_that_has_not_ended_has_no_problems_so_far(project, store, tab):
+    assert "so far" not in tab.topics()["problems"]
+    log = History(project.lab).files()[-1]
+    replace_file(log, "".join(log.read_text().splitlines(keepends=True)[:-1]))
+    assert "none so far" in tab.topics()["problems"]
 
 
 def test_tests_are_marked_by_their_own_files_and_the_pipelines(store, tab):

@@ -7,6 +7,7 @@ import re
 import shlex
 import shutil
 import sys
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -61,8 +62,10 @@ def parts_of(lesson):
     ]
 
 
+@cache
 def messages_in_source():
     """Each string that names a command or a flag in backticks, with `1` for what is filled in."""
+    messages = []
     for file in sorted(PACKAGE.rglob("*.py")):
         source = file.read_text()
         if str(file.relative_to(PACKAGE)).startswith(NEVER_IN_PAGE):
@@ -76,7 +79,8 @@ def messages_in_source():
             pieces = node.values if isinstance(node, ast.JoinedStr) else [node]
             text = "".join(str(p.value) if isinstance(p, ast.Constant) else "1" for p in pieces)
             if re.search("`dltlab |`--|command again", text):
-                yield text
+                messages.append(text)
+    return messages
 
 
 @pytest.mark.parametrize("lesson", COURSE.lessons, ids=lambda lesson: lesson.key)
@@ -89,7 +93,7 @@ def test_no_lesson_needs_a_terminal(lesson):
 
 
 def test_no_message_sends_its_reader_to_a_terminal():
-    messages = list(messages_in_source())
+    messages = messages_in_source()
     assert len(messages) > 70
     for message in messages:
         text = IN_COMMAND_TAB.sub("", FOR_SOMEBODY_ELSE.sub("", as_read(prose.message(message))))
@@ -220,8 +224,13 @@ def test_a_users_text_is_no_button_in_a_refusal_or_a_notice(course):
         Notice(message=f"`t` failed. It cannot cast `{land}`.", without_rows="`t` failed."),
         Notice(message=f"`t` got the columns `a. b`, `{land}`. Run `dltlab check`."),
     ]
-    shown = course.state.renderer()("problems", problems=[], notices=notices, has_run=True)
+    shown = course.state.renderer()("problems", problems=[], notices=notices, update=None)
     assert actions_in(shown) == [{"do": "check"}]
+
+
+def test_a_name_with_backticks_of_its_own_is_one_piece_of_code():
+    shown = prose.cause("It cannot be ``a`.b.`c d``, nor `e`.`f`.")
+    assert re.findall("<code>(.*?)</code>", shown) == ["`a`.b.`c d`", "e", "f"]
 
 
 def test_only_a_commands_own_next_steps_are_buttons_in_its_output():

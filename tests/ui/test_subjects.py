@@ -144,6 +144,20 @@ def test_a_command_looks_at_the_lesson_again_once_it_has_started(course, termina
     assert contents(terminal.lab) == before
 
 
+def test_a_command_finds_a_file_by_the_name_that_the_page_shows(workbench, shop, monkeypatch):
+    monkeypatch.setattr(
+        "dltlab.ui.handlers.commands.run_command", lambda _, arguments, given: arguments
+    )
+    workbench.finish("command", text="dltlab exec source/orders.py lab/a source")
+    lab = workbench.state.context.lab
+    assert workbench.state.queries.job.result == [
+        "exec",
+        f"{shop}/orders.py",
+        f"{lab.root}/a",
+        "source",
+    ]
+
+
 def test_an_update_settles_the_questions_of_the_lesson_that_it_ran(course, terminal, monkeypatch):
     def update_while_another_lesson_opens(*_, **__):
         terminal.open(terminal.lesson(6))

@@ -10,6 +10,7 @@ from dltlab.course.libraries import Libraries
 from dltlab.course.reset import Reset, apply_reset, last_reset, undo_reset
 from dltlab.course.tutor import Tutor
 from dltlab.operations.subjects import SubjectChanged, version_of_files
+from dltlab.values.text import count_of
 
 SHARED_WITH_SINK = (
     "These hold other rows beside a sink's, and stay. The sink will add its rows again:"
@@ -24,7 +25,7 @@ class Consequences:
 
 
 def consequences(tutor: Tutor, planned: Reset, shown: Callable[[Path], str]) -> Consequences:
-    traces, lessons = planned.traces, len(planned.lessons)
+    traces = planned.traces
     files = [file for rewrite in planned.rewrites for file in rewrite.texts if file.exists()]
     steps = [f"take back your changes to {shown(file)}" for file in files]
     steps += [
@@ -40,7 +41,7 @@ def consequences(tutor: Tutor, planned: Reset, shown: Callable[[Path], str]) -> 
         else f"drop the table {table.name}"
         for table in traces.tables
     ]
-    steps += [f"clear the progress of {lessons} lesson{'' if lessons == 1 else 's'}"]
+    steps += [f"clear the progress of {count_of(len(planned.lessons), 'lesson')}"]
     shared = [str(each.name) if isinstance(each, Table) else shown(each) for each in traces.shared]
     return Consequences(steps, shared, _remarks(tutor, planned))
 

@@ -18,15 +18,17 @@ from dltlab.ui.state.jobs import Job
 
 class CommandHandlers(Handlers):
     def command(self, text: str, given: str = "") -> None:
-        # Lessons write the lab's files as `lab/...`, wherever the lab is.
-        arguments = [
-            str(self._context.lab.root / word.removeprefix("lab/"))
-            if word.startswith("lab/")
-            else word
-            for word in arguments_of(text)
-        ]
+        arguments = list(map(self._on_disk, arguments_of(text)))
         work = partial(run_command, arguments=arguments, given=given)
         self._start("command", "Running the command", work)
+
+    def _on_disk(self, word: str) -> str:
+        """Lessons and the Files tab name a file `lab/...` or `source/...`, wherever it is."""
+        folders = {"lab": self._context.lab.root}
+        if self._context.sources:
+            folders["source"] = self._state.editable.access.base
+        top, slash, rest = word.partition("/")
+        return f"{folders[top]}/{rest}" if slash and top in folders else word
 
 
 def arguments_of(typed: str) -> list[str]:

@@ -18,7 +18,9 @@ from pygments.lexers import get_lexer_by_name
 from dltlab.course.passages import for_view
 from dltlab.ui.parts.steps import Step, step_for
 
-_CODE = re.compile(r"`([^`\n]+)`")
+_NAME_PART = r"(?:`[^`\n]+`|\w+)"
+# A table's name may have backticks of its own.
+_CODE = re.compile(rf"`((?:{_NAME_PART}\.)*{_NAME_PART}|[^`\n]+)`")
 _FIRST_SENTENCE = re.compile(r"(`[^`\n]+`|[^`])*?\. ")
 # What may be a step though it has no backticks.
 _BARE_STEP = re.compile(r"(?<![\w-])(--[a-z][a-z-]*|Ctrl-C|DLTLAB_[A-Z_]+)")

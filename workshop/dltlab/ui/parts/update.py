@@ -77,5 +77,5 @@ def problems_part(
         "problems",
         problems=[(problem, is_stale(problem)) for problem in found],
         notices=recording.result.notices if recording else [],
-        has_run=recording is not None,
+        update=recording and recording.result,
     )
