@@ -2,6 +2,7 @@
 
 import shutil
 import socket
+import tarfile
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
@@ -15,6 +16,7 @@ from dltlab.classroom.hosted.joining import join_as_seat
 from dltlab.classroom.live import client
 from dltlab.classroom.roster import read_roster
 from dltlab.classroom.submitting import write_hand_in
+from dltlab.course import identity
 from dltlab.course.course import Course
 from dltlab.course.membership import MembershipFile
 from dltlab.course.tutor import Tutor
@@ -53,7 +55,7 @@ def test_copies_of_a_lab_that_has_handed_in_are_learners_of_their_own(tutor, inb
         submit(copy_of(tutor, f"copy-{number}"), name, inbox)
     roster = read_roster(inbox)
     labels = {roster.label(each) for each in roster.hand_ins.values()}
-    assert (len(labels), roster.superseded) == (len(names), [])
+    assert (len(labels), roster.superseded) == (len(names), {})
     assert {label for label in labels if "(" not in label} == set(names[-3:])
 
 
@@ -91,14 +93,77 @@ def test_a_lab_that_has_moved_is_the_same_learner(tutor, inbox):
 
 def test_a_lab_that_goes_on_after_it_seemed_to_move_was_copied(tutor, inbox, monkeypatch):
     submit(tutor, "Sam", inbox)
+    copies = {name: copy_of(tutor, name) for name in ("Sam", "Ada")}
+    out_of_sight = tutor.lab.root.rename(inbox / "lab")
     with monkeypatch.context() as elsewhere:
         elsewhere.setattr(socket, "gethostname", lambda: "another-laptop")
-        submit(copy_of(tutor, "same-name"), "Sam", inbox)
-        submit(copy_of(tutor, "other-name"), "Ada", inbox)
+        for name, copy in copies.items():
+            submit(copy, name, inbox)
+    out_of_sight.rename(tutor.lab.root)
     assert listed(inbox) == [("Ada", 0), ("Sam", 0)]
     hint(tutor)
     submit(tutor, "Sam", inbox)
     assert listed(inbox) == [("Ada", 0), ("Sam", 0), ("Sam", 1)]
+
+
+def test_a_copy_is_known_while_its_original_is_near(tutor, inbox, monkeypatch):
+    """Though the machine has another name by then, or the original has."""
+    submit(tutor, "Sam", inbox / "sam.zip")
+    first, second = copy_of(tutor, "first"), copy_of(tutor, "second")
+    with monkeypatch.context() as later:
+        later.setattr(socket, "gethostname", lambda: "on-another-network")
+        submit(first, "Sam", inbox)
+    tutor.lab.root.rename(tutor.lab.root.with_name("renamed"))
+    with pytest.raises(DltlabError, match="another learner"):
+        submit(second, "Sam", inbox / "sam.zip")
+    assert listed(inbox) == [("Sam", 0), ("Sam", 0)]
+
+
+def test_a_lab_that_has_moved_and_left_a_link_is_the_same_learner(tutor, inbox):
+    submit(tutor, "Sam", inbox)
+    moved = copy_of(tutor, "other-disk")
+    shutil.rmtree(tutor.lab.root)
+    tutor.lab.root.symlink_to(moved.lab.root)
+    submit(moved, "Sam", inbox)
+    assert listed(inbox) == [("Sam", 0)]
+
+
+def test_work_done_after_a_backup_was_put_back_is_not_hidden(tutor, inbox):
+    """As rsync does it, which leaves alone the files that are the same."""
+    submit(tutor, "Sam", inbox / "1.zip")
+    file = tutor.lab.store / "class/identity.json"
+    backup = file.read_bytes()
+    for name in ("2.zip", "3.zip"):
+        submit(tutor, "Sam", inbox / name)
+    file.write_bytes(backup)
+    hint(tutor)
+    submit(tutor, "Sam", inbox)
+    assert ("Sam", 1) in listed(inbox)
+
+
+def test_a_lab_that_is_looked_at_while_it_hands_in_is_no_copy_of_itself(tutor, inbox):
+    submit(tutor, "Sam", inbox)
+    file = identity.IdentityFile(tutor.lab)
+    read_before = file.read()
+    submit(tutor, "Sam", inbox)
+    assert file.whereabouts(read_before) in ("in place", "moved")
+
+
+def test_two_who_hand_in_from_one_lab_are_both_named(tutor, inbox):
+    for name in ("Ann", "BOB", "Bob"):
+        submit(tutor, name, inbox / f"{name}-{name.isupper()}.zip")
+    ran = run(tutor.lab.root, "class", "report", inbox, "--json")
+    assert [(each["name"], each["other_names"]) for each in ran.json["learners"]] == [
+        ("Bob", ["Ann"])
+    ]
+    assert "Bob, also as Ann" in (inbox / "class-report.html").read_text()
+    assert (inbox / "class-report.csv").read_text().rstrip().endswith(",Ann")
+
+
+def test_out_takes_a_folder_that_is_not_there_yet(tutor, inbox):
+    for lab in (tutor.lab, copy_of(tutor, "copy").lab):
+        assert run(lab.root, "submit", "--name", "Sam", "--out", f"{inbox}/new/").status == 0
+    assert listed(inbox / "new") == [("Sam", 0), ("Sam", 0)]
 
 
 @pytest.mark.parametrize(
@@ -177,3 +242,51 @@ def test_a_room_that_restarts_keeps_a_seats_name_and_its_leave(tutor, room):
     join_as_seat(tutor.lab, room.address, room.code, "seat01")
     assert listed(room.folder) == [("Sam", 0)]
     assert "0 learners" in room.get("/board", room.server.token)[1]
+
+
+@pytest.mark.slow
+def test_a_container_that_is_made_again_goes_on_handing_in(tutor, room, monkeypatch):
+    """It has another host name, and its start sets the files' owner or mode."""
+    client.join(tutor.lab, room.address, room.code, "Sam")
+    monkeypatch.setattr(MembershipFile, "wake_sender", lambda _: None)
+    monkeypatch.setattr(socket, "gethostname", lambda: "0123456789ab")
+    for file in tutor.lab.store.rglob("*"):
+        file.chmod(0o700)
+    hint(tutor)
+    assert client.hand_in(tutor.lab)
+    assert listed(room.folder) == [("Sam", 1)]
+
+
+@pytest.mark.slow
+def test_machines_made_from_one_image_are_learners_of_their_own(tutor, room, monkeypatch):
+    """Their files are the same in every respect."""
+    monkeypatch.setattr(identity, "_mark_of", lambda _: (1, 1))
+    client.join(tutor.lab, room.address, room.code, "Teacher")
+    image = {file: file.read_bytes() for file in tutor.lab.store.glob("class/*.json")}
+    for name in ("Ann", "Bob"):
+        for file, contents in image.items():
+            file.write_bytes(contents)
+        monkeypatch.setattr(socket, "gethostname", lambda name=name: f"laptop-of-{name}")
+        client.join(tutor.lab, room.address, room.code, name)
+    assert [name for name, _ in listed(room.folder)] == ["Ann", "Bob", "Teacher"]
+
+
+@pytest.mark.slow
+def test_a_cleared_lab_sends_what_is_due_and_its_archive_sends_nothing(tutor, room, monkeypatch):
+    client.join(tutor.lab, room.address, room.code, "Sam")
+    monkeypatch.setattr(MembershipFile, "wake_sender", lambda _: None)
+    hint(tutor)
+    lab, archive = tutor.lab.root, tutor.lab.root.with_name("old.tar.gz")
+    assert run(lab, "reset", "--labs", lab, "--archive", archive, "--yes").status == 0
+    with tarfile.open(archive) as tar:
+        tar.extractall(lab.with_name("marking"), filter="data")
+    assert not client.hand_in(Lab(lab.with_name("marking") / lab.name))
+    assert listed(room.folder) == [("Sam", 1)]
+
+
+@pytest.mark.slow
+def test_a_lab_that_is_deleted_while_it_hands_in_stays_deleted(tutor, room, monkeypatch):
+    client.join(tutor.lab, room.address, room.code, "Sam")
+    monkeypatch.setattr(client, "post", lambda *_: shutil.rmtree(tutor.lab.root))
+    client.hand_in(tutor.lab)
+    assert not tutor.lab.root.exists()

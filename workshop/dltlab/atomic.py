@@ -26,3 +26,10 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 def replace_file(path: Path, contents: bytes | str) -> None:
     with replacing(path) as stream:
         stream.write(contents.encode() if isinstance(contents, str) else contents)
+
+
+def replace_private_file(path: Path, contents: bytes) -> None:
+    """Only its owner can read it, from the first byte on."""
+    with replacing(path) as stream:
+        os.fchmod(stream.fileno(), 0o600)
+        stream.write(contents)

@@ -152,13 +152,13 @@ def file_stem(name: str) -> str:
 def identify(tutor: Tutor, name: str) -> Identity:
     """For when a learner gives their name."""
     with tutor.progress.editing() as progress:
-        return IdentityFile(tutor.lab).claim(name, progress.fresh_starts)
+        return IdentityFile(tutor.lab).claim(name, progress.full_resets)
 
 
 def record_of(tutor: Tutor, name: str) -> HandIn:
     identities, redactor = IdentityFile(tutor.lab), Secrets(tutor.lab).redactor()
     with tutor.progress.editing() as progress:  # so that a higher serial has the later progress
-        identity = identities.read() or identities.claim(name, progress.fresh_starts)
+        identity = identities.read() or identities.claim(name, progress.full_resets)
         serial = identities.take_serial(identity)
     current = (each.number for each in tutor.course.lessons if each.key == progress.current)
     record = HandIn(

@@ -45,6 +45,13 @@ def _cloned_ids(hand_ins: Iterable["HandIn"]) -> set[str | None]:
     return {learner_id for (learner_id, _), count in uses.items() if count > 1}
 
 
+def other_names(hand_in: "HandIn", hand_ins: Iterable["HandIn"]) -> list[str]:
+    """Under which that lab has handed in too. Two people may have worked in it as a pair."""
+    ids = {hand_in.learner_id, *hand_in.continues} - {None}
+    names = {plain_name(each.name): each.name for each in hand_ins if each.learner_id in ids}
+    return sorted(name for plain, name in names.items() if plain != plain_name(hand_in.name))
+
+
 def shared_names(hand_ins: Iterable["HandIn"]) -> set[str]:
     """Those that could be taken for another learner's, and so are shown with their tag."""
     names = [each.name for each in hand_ins]

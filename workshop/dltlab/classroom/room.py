@@ -10,10 +10,9 @@ from pathlib import Path
 
 from dltlab.atomic import replacing
 from dltlab.catalog.lab import MARKER, Lab
-from dltlab.classroom.live.client import tell_leave
+from dltlab.classroom.live.client import leave
 from dltlab.course.backups import remove
 from dltlab.course.course import COURSE_RECORD, course_folder
-from dltlab.course.membership import MembershipFile
 from dltlab.errors import DltlabError
 from dltlab.hub.client import Hub
 
@@ -51,24 +50,18 @@ def clear_labs(labs: list[Lab], top: Path, archive: Path, on_wait: Callable[[str
             stack.enter_context(lab.exclusive("a reset for the next class", on_wait))
             if (hub := Hub(lab)).is_used:
                 hub.broker.stop()
+        # First, or a lab that is unpacked from the archive would hand in as its learner.
+        with ThreadPoolExecutor(len(labs) or 1) as pool:  # each may wait seconds for no answer
+            list(pool.map(leave, labs))
         with replacing(archive) as stream:
             os.fchmod(stream.fileno(), 0o600)  # it holds the secrets
             with tarfile.open(fileobj=stream, mode="w:gz", compresslevel=3) as tar:
                 for lab in labs:
                     for path in [lab.root / MARKER, *_work_in(lab)]:
                         tar.add(path, path.relative_to(top.resolve().parent))
-        _leave_classes(labs)
         for lab in labs:
             for path in _work_in(lab):
                 remove(path)
-
-
-def _leave_classes(labs: list[Lab]) -> None:
-    """So that a class that is still served stops showing their learners. It keeps their work."""
-    deliveries = filter(None, (MembershipFile(lab).delivery() for lab in labs))
-    memberships = [each.membership for each in deliveries if each.is_joined or each.is_due]
-    with ThreadPoolExecutor(len(memberships) or 1) as pool:  # each may wait seconds for no answer
-        list(pool.map(tell_leave, memberships))
 
 
 def _work_in(lab: Lab) -> list[Path]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dltlab.classroom.hand_in import HandIn, read_hand_in
-from dltlab.classroom.learners import newest_of_each, shared_names
+from dltlab.classroom.learners import newest_of_each, other_names, shared_names
 from dltlab.classroom.tallies import Tally, tallies
 from dltlab.course.progress import Reply
 from dltlab.errors import DltlabError
@@ -31,11 +31,15 @@ class Roster:
     # By file name.
     hand_ins: dict[str, HandIn]
     broken: dict[str, str]
-    superseded: list[str]
+    superseded: dict[str, HandIn]
 
     def label(self, hand_in: HandIn) -> str:
         is_shared = hand_in.name in self._shared_names
-        return f"{hand_in.name} ({hand_in.tag})" if is_shared else hand_in.name
+        name = f"{hand_in.name} ({hand_in.tag})" if is_shared else hand_in.name
+        return ", also as ".join([name, *self.other_names(hand_in)])
+
+    def other_names(self, hand_in: HandIn) -> list[str]:
+        return other_names(hand_in, self.superseded.values())
 
     @cached_property
     def _shared_names(self) -> set[str]:
@@ -69,7 +73,8 @@ class Roster:
         sheet = csv.writer(text)
         header += ["solutions_seen", *(f"lesson_{n}" for n in self.lessons)]
         header += ["predictions", "predicted_right"]
-        sheet.writerow([*header, *(f"question_{q.lesson}_{q.name}" for q in questions), "tag"])
+        header += [f"question_{q.lesson}_{q.name}" for q in questions]
+        sheet.writerow([*header, "tag", "other_names"])
         for file, each in self.hand_ins.items():
             sheet.writerow(
                 [
@@ -82,6 +87,7 @@ class Roster:
                     *(each.result(q.lesson).replies.get(q.name, Reply()).result for q in questions),
                     # With a sign, or a spreadsheet would take one such as 12e345 for a number.
                     f"#{each.tag}",
+                    as_text(", ".join(self.other_names(each))),
                 ]
             )
         return "\ufeff" + text.getvalue()  # without the mark, Excel misreads accents
@@ -99,4 +105,4 @@ def read_roster(folder: Path) -> Roster:
                 broken[name] = f"{error.problem.message}."
     in_order = sorted(newest_of_each(found), key=lambda name: (found[name].name.lower(), name))
     kept = {name: found[name] for name in in_order}
-    return Roster(kept, broken, superseded=[name for name in found if name not in kept])
+    return Roster(kept, broken, {name: each for name, each in found.items() if name not in kept})

@@ -31,7 +31,7 @@ class Manifest(Struct):
     progress: dict[str, LessonProgress] = {}
     current_lesson: str | None = None
     can_be_undone: bool = False
-    fresh_starts: int | None = None
+    full_resets: int | None = None
 
 
 @dataclass(frozen=True)

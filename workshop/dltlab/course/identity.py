@@ -1,8 +1,8 @@
 """Who a lab's learner is. Names may be shared and may change, so each learner has an id.
 
-A copy of a lab must not pass for the original. So the id holds only for as long as one file of
-the lab is the very file that it was, which survives a rename and no kind of copying. Anywhere
-else the learner gets a new id, which can say that it continues the old one.
+A copy of a lab must not pass for the original. So the id holds only on one machine, and while an
+empty file of the lab, its anchor, keeps its inode and time of change. Renaming the lab keeps
+both, and no copy has both. Otherwise the learner gets a new id, which may continue the old one.
 """
 
 import hashlib
@@ -10,17 +10,19 @@ import os
 import secrets
 import socket
 import unicodedata
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
 import msgspec
 from msgspec import Struct, field
 
-from dltlab.atomic import replace_file, replacing
+from dltlab.atomic import replace_file, replace_private_file
 from dltlab.catalog.lab import Lab
 from dltlab.records import from_json, to_json
 
-# "moved" is within this machine. From another machine, a move and a copy look the same.
+# "moved" is also a lab whose files were restored or given a new mode, or whose machine was renamed.
+# From another machine, a move and a copy look the same.
 Whereabouts = Literal["in place", "moved", "from another machine", "copied"]
 
 MOST_EARLIER_IDS = 20
@@ -44,7 +46,7 @@ def plain_name(name: str) -> str:
 
 
 class Origin(Struct, frozen=True):
-    """Where the lab was last known to be itself."""
+    """Where the lab was when it last handed in or joined."""
 
     machine: str
     folder: Path
@@ -59,8 +61,8 @@ class Identity(Struct, kw_only=True):
     serial: int = 0
     # The secrets that the lab had before it moved, each with its last serial.
     earlier: dict[str, int] = {}
-    # The lab's count when the learner last gave a name.
-    fresh_starts: int = 0
+    # That of the lab's progress, when the learner last gave a name.
+    full_resets: int = 0
     origin: Origin
 
     @property
@@ -91,26 +93,21 @@ class IdentityFile:
         return identity.names[-1] if identity and self.whereabouts(identity) != "copied" else ""
 
     def whereabouts(self, identity: Identity) -> Whereabouts:
-        origin = identity.origin
-        if origin.anchor == self._anchor_mark():
+        then, now = identity.origin, self._origin()
+        if (then.machine, then.anchor) == (now.machine, now.anchor):
             return "in place"
-        if origin.machine != socket.gethostname():
-            return "from another machine"
-        try:
-            is_still_there = (origin.folder / _ANCHOR).stat() and origin.folder != self._lab.root
-        except FileNotFoundError:
-            return "moved"
-        except OSError:  # such as another user's home
+        if then.anchor != now.anchor and self._has_original(identity):
             return "copied"
-        return "copied" if is_still_there else "moved"
+        is_on_same_disk = then.machine == now.machine or then.anchor[0] == now.anchor[0]
+        return "moved" if is_on_same_disk else "from another machine"
 
-    def claim(self, name: str, fresh_starts: int) -> Identity:
-        """The learner who gives this name. After a fresh start, a new name is a new learner."""
+    def claim(self, name: str, full_resets: int) -> Identity:
+        """The learner who gives this name. After a full reset, a new name is a new learner."""
         identity = self.read()
         whereabouts = identity and self.whereabouts(identity)
         is_known = identity and plain_name(name) in map(plain_name, identity.names)
         if identity and whereabouts == "in place":
-            if not is_known and fresh_starts != identity.fresh_starts:
+            if not is_known and full_resets != identity.full_resets:
                 identity = Identity(origin=identity.origin)
         else:
             before = identity
@@ -121,7 +118,7 @@ class IdentityFile:
                 identity.earlier = dict(earlier[-MOST_EARLIER_IDS:])
                 identity.names, identity.serial = before.names, before.serial
         identity.names = [*(each for each in identity.names if each != name), name]
-        identity.fresh_starts = fresh_starts
+        identity.full_resets = full_resets
         self._write(identity)
         return identity
 
@@ -131,18 +128,37 @@ class IdentityFile:
         return identity.serial
 
     def _write(self, identity: Identity) -> None:
+        self._anchor.touch()  # so that an older record, put back from a backup, does not fit it
         identity.origin = self._origin()
-        with replacing(self._file) as stream:
-            os.fchmod(stream.fileno(), 0o600)
-            stream.write(to_json(identity))
+        replace_private_file(self._file, to_json(identity))
 
     def _origin(self) -> Origin:
-        return Origin(socket.gethostname(), self._lab.root, self._anchor_mark())
+        return Origin(socket.gethostname(), self._lab.root, _mark_of(self._anchor))
 
-    def _anchor_mark(self) -> tuple[int, int]:
-        """No program can give a copy the time of change that its original has."""
+    def _has_original(self, identity: Identity) -> bool:
+        """Whether another lab is where this one came from, or has only been renamed there."""
+        folder = identity.origin.folder
         try:
-            found = self._anchor.stat()
+            if folder.resolve() != self._lab.root and (folder / _ANCHOR).stat():
+                return True
         except FileNotFoundError:
-            return (0, 0)
-        return (found.st_ino, found.st_ctime_ns)
+            pass
+        except OSError:  # such as another user's home
+            return True
+        with suppress(OSError):
+            labs = (each for each in folder.parent.iterdir() if os.path.lexists(each / _ANCHOR))
+            others = {each.resolve() for each in labs} - {self._lab.root}
+            return any(IdentityFile(Lab(each))._is_original_of(identity) for each in others)
+        return False
+
+    def _is_original_of(self, identity: Identity) -> bool:
+        own = self.read()
+        return bool(own and own.id == identity.id and own.origin.anchor == _mark_of(self._anchor))
+
+
+def _mark_of(anchor: Path) -> tuple[int, int]:
+    try:
+        found = anchor.stat()
+    except FileNotFoundError:
+        return (0, 0)
+    return (found.st_ino, found.st_ctime_ns)

@@ -1,9 +1,9 @@
-"""A lab's place in a live class. A change only leaves word here: another process sends it."""
+"""A lab's place in a live class. A change is only counted here: another process sends it."""
 
 import fcntl
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated, Literal
@@ -12,7 +12,7 @@ import msgspec
 from filelock import BaseFileLock, FileLock
 from msgspec import Meta, Struct
 
-from dltlab.atomic import replacing
+from dltlab.atomic import replace_private_file
 from dltlab.catalog.lab import Lab
 from dltlab.course.identity import IdentityFile, tag_of
 from dltlab.errors import DltlabError
@@ -90,13 +90,13 @@ class MembershipFile:
         return Delivery(self._state_of(membership), membership) if membership else None
 
     def write(self, membership: Membership) -> None:
-        with self._lock("editing"), replacing(self.path) as stream:
-            os.fchmod(stream.fileno(), 0o600)
-            stream.write(to_json(membership))
+        with self._lock("editing"):
+            replace_private_file(self.path, to_json(membership))
 
     @contextmanager
     def editing(self) -> Iterator[Membership]:
-        with self._lock("editing"):
+        # Taking the lock would make the folder of a deleted lab again.
+        with self._lock("editing") if self.path.exists() else nullcontext():
             if (membership := self.read()) is None:
                 raise DltlabError("NOT_IN_CLASS", "This lab is in no class.")
             before = to_json(membership)
@@ -109,7 +109,7 @@ class MembershipFile:
         return self._lock("delivering")
 
     def note_change(self) -> None:
-        """Of the lab's progress. It neither waits for the network nor fails."""
+        """Has the lab's progress sent. It neither waits for the network nor fails."""
         if self.path.exists():
             with suppress(OSError, DltlabError), self.editing() as membership:
                 membership.changes += 1
@@ -138,7 +138,7 @@ class MembershipFile:
         return "arrived" if membership.changes_arrived == membership.changes else "waiting"
 
     def _is_ours(self, membership: Membership) -> bool:
-        """Or it is that of the lab's original, or of the learner who had the lab before."""
+        """False in a copy of the lab that joined, and for the lab's next learner."""
         if membership.learner_id is None:
             return True
         file = IdentityFile(self._lab)

@@ -69,7 +69,7 @@ class Progress(Struct):
     # Since a lesson was last opened. `check N` works on a lesson without opening it.
     last_checked: str | None = None
     # How often the whole lab was reset, after which it may be another learner's.
-    fresh_starts: int = 0
+    full_resets: int = 0
 
     def of(self, lesson: Lesson) -> LessonProgress:
         return self.lessons.setdefault(lesson.key, LessonProgress())

@@ -65,7 +65,7 @@ def apply_reset(tutor: Tutor, reset: Reset) -> Backup:
     paths += [*reset.data_files, *reset.traces.paths]
     backup = Backups(tutor.lab).make(f"the reset of {reset.name}", paths, names, records)
     backup.manifest.current_lesson, backup.manifest.can_be_undone = before.current, True
-    backup.manifest.fresh_starts = before.fresh_starts
+    backup.manifest.full_resets = before.full_resets
     backup.save_manifest()
 
     reset.traces.remove(tutor.catalog)
@@ -81,7 +81,7 @@ def apply_reset(tutor: Tutor, reset: Reset) -> Backup:
             afresh = {key: record.after_reset() for key, record in records.items()}
             progress.lessons |= {key: record for key, record in afresh.items() if record.replies}
         else:
-            progress.fresh_starts += 1
+            progress.full_resets += 1
         progress.current = None if reset.removes_files else progress.current
     for lesson in reset.lessons:
         if lesson.volume in tutor.catalog.volumes():
@@ -115,8 +115,8 @@ def undo_reset(tutor: Tutor) -> tuple[Backup, Backup]:
     with tutor.progress.editing() as progress:
         progress.lessons |= manifest.progress
         progress.current = progress.current or manifest.current_lesson
-        if manifest.fresh_starts is not None:
-            progress.fresh_starts = manifest.fresh_starts
+        if manifest.full_resets is not None:
+            progress.full_resets = manifest.full_resets
     manifest.can_be_undone = False
     backup.save_manifest()
     return backup, newer

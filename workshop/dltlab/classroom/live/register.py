@@ -14,7 +14,7 @@ import msgspec
 from filelock import FileLock, Timeout
 from msgspec import Struct, field
 
-from dltlab.atomic import replacing
+from dltlab.atomic import replace_private_file
 from dltlab.classroom.hand_in import (
     HandIn,
     checked_name,
@@ -48,7 +48,7 @@ class Learner(Struct, kw_only=True):
     continues: dict[str, int] = {}
     file: str = ""
     has_left: bool = False
-    # Until they hand in again. A lab that never got our answer does not know that it is back.
+    # From leaving until the next hand-in. If our answer to its joining is lost, a lab stays out.
     was_away: bool = False
 
 
@@ -196,9 +196,7 @@ class Register:
         self._write(_RECORD, to_json(self._record))
 
     def _write(self, name: str, contents: bytes) -> None:
-        with replacing(self._folder / name) as stream:
-            os.fchmod(stream.fileno(), 0o600)  # learners may have accounts on this machine
-            stream.write(contents)
+        replace_private_file(self._folder / name, contents)  # learners may have accounts here
 
 
 @contextmanager

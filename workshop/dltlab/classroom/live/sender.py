@@ -27,7 +27,8 @@ def follow() -> bool:
     tried: tuple[int, str] | None = None
     changed_at = next_try = time.monotonic()
     while True:
-        lab = Lab(Path.cwd())  # which follows a lab that is renamed
+        # This follows a lab that is renamed, and refuses one that a newer dltlab has upgraded.
+        lab = Lab.locate(Path.cwd())
         delivery, now = MembershipFile(lab).delivery(), time.monotonic()
         if delivery is None or delivery.state in ("left", "paused"):
             return True
@@ -49,10 +50,14 @@ def follow() -> bool:
         time.sleep(_LOOK_SECONDS)
 
 
-if __name__ == "__main__":
-    _, _lab_for_ps, lock = sys.argv
+def main(lock: int) -> None:
     with suppress(FileNotFoundError):  # the lab was deleted
         if follow():
             # A change that found the lock held a moment ago has started no other sender.
-            os.close(int(lock))
+            os.close(lock)
             MembershipFile(Lab(Path.cwd())).wake_sender()
+
+
+if __name__ == "__main__":
+    _, _lab_for_ps, descriptor = sys.argv
+    main(int(descriptor))

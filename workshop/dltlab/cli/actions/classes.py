@@ -61,8 +61,8 @@ def join(address: str, code: str, name: str, yes: bool) -> None:
         ],
     )
     terminal.say(
-        "What the class cannot be sent at once goes when it can. `dltlab status` says if it has. "
-        "It sends no tables and no data files, and hides the lab's secrets."
+        "While the class does not answer, the lab keeps trying. `dltlab status` says what has "
+        "arrived. The lab sends no tables and no data files, and hides the lab's secrets."
     )
     if address.startswith("http:"):
         terminal.say("This is plain HTTP, so others on the network may read it.", "yellow")
@@ -101,7 +101,7 @@ def report(folder: Path, csv: Path | None, html: Path | None) -> None:
         terminal.say(f"Wrote {file}")
     learners = [
         msgspec.to_builtins(each)
-        | {"file": f, "tag": each.tag}
+        | {"file": f, "tag": each.tag, "other_names": roster.other_names(each)}
         | {"predictions": len(each.predictions), "predicted_right": each.predicted_right}
         for f, each in roster.hand_ins.items()
     ]

@@ -53,12 +53,15 @@ def export(target: Target, out: Path | None) -> None:
         terminal.say(f"Warning: {warning}", "yellow")
 
 
-def submit(name: str, out: Path | None) -> None:
+def submit(name: str, out: str | None) -> None:
+    """`out` is as it was typed, since a Path drops the slash that marks a folder."""
     tutor = tutor_for(find_lab())
     if not tutor.lab.exists:
         raise DltlabError("NO_LAB", f"There is no lab at {tutor.lab.root}", "Name it with --lab.")
     made = make_hand_in(tutor, name)
-    file = write_hand_in(made, out or Path())
+    if out and out.endswith("/"):
+        Path(out).mkdir(parents=True, exist_ok=True)
+    file = write_hand_in(made, Path(out or "."))
     sources, left_out = made.sources, [path for path in made.left_out if path != file.resolve()]
     terminal.say(f"Wrote {file}", "bold")
     terminal.say(

@@ -119,7 +119,7 @@ def reset(
 def submit(
     name: Annotated[str, Option(help="Your name, as your instructor knows it.")],
     out: Annotated[
-        Path | None, Option(metavar="PATH", help="A file, or a folder for one named for you.")
+        str | None, Option(metavar="PATH", help="A file, or a folder for one named for you.")
     ] = None,
 ) -> None:
     """Make a hand-in of your sources, results and attempts."""
