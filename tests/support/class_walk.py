@@ -24,7 +24,7 @@ NAMES = ["Sam", "Sam", "Sam", "SAM", "Sám.", "Ada"]
 LESSONS = (1, 2, 3)
 QUESTION = '[[question]]\nname = "total"\nask = "The total?"\nanswer = 3\nwhy = "It is."\n'
 WEIGHTS = (
-    {"join": 3, "leave": 2, "submit": 3, "rename": 1, "move": 1, "reboot": 1}
+    {"join": 3, "leave": 2, "submit": 3, "rename": 1, "move": 1, "chmod": 1, "reboot": 1}
     | {"check": 6, "solve": 2, "hint": 1, "answer": 1, "open": 4, "reset": 3, "undo": 2}
     | {"stop_server": 1, "restart_server": 1, "cut": 2, "reload": 1}
 )
@@ -48,6 +48,9 @@ def course_in(folder):
     """The tiny course, whose checks need no Spark, with a question."""
     course = shutil.copytree(Path(__file__).parents[1] / "course/tiny_course", folder / "course")
     (course / "03-count/questions.toml").write_text(QUESTION)
+    # Or the first lesson could not be passed once a later one has made its volume.
+    first, volumes = course / "01-shelf/lesson.toml", 'found = "FROM lab.volumes'
+    first.write_text(first.read_text().replace(volumes, f"{volumes} WHERE name LIKE '%.shelf'"))
     return course
 
 
@@ -85,7 +88,7 @@ class Walk:
 
     def run(self):
         self.room = Room(self.folder / "inbox").start(**_LIMITS)
-        self.page.on("pageerror", lambda error: self.faults.append(str(error)))
+        self.page.on("pageerror", self._note_error)
         self.page.on("console", self._note)
         try:
             with Relay(self.room.port) as self.network:
@@ -98,6 +101,8 @@ class Walk:
             error.add_note("\n".join(["The steps so far:", *self.steps]))
             raise
         finally:
+            self.page.remove_listener("pageerror", self._note_error)
+            self.page.remove_listener("console", self._note)
             end_senders(self.folder)
             self.room.stop()
 
@@ -143,12 +148,13 @@ class Walk:
 
     def join(self, learner):
         # If only the answer is lost, the class has a new name that the lab has not.
-        name = learner.name if self.is_reachable else learner.joined_as or learner.name
-        words = [self.network.address, "--code", self.room.code, "--name", name]
+        if learner.joined_as and not self.is_reachable:
+            learner.name = learner.joined_as
+        words = [self.network.address, "--code", self.room.code, "--name", learner.name]
         ran = self.do(learner, "class", "join", *words, may_fail=["CLASS_UNREACHABLE"])
         assert (ran.status == 0) == self.is_reachable
         if self.is_reachable:
-            learner.joined_as = name
+            learner.joined_as = learner.name
 
     def leave(self, learner):
         self.do(learner, "class", "leave")
@@ -176,6 +182,12 @@ class Walk:
                 shutil.rmtree(learner.lab)
                 learner.may_rename = False
             learner.lab = moved
+
+    def chmod(self, learner):
+        """Which gives a file a new time of change, as chown and some backups do."""
+        for file in learner.lab.glob(".dltlab/class/[!.]*"):
+            file.chmod(0o600)
+        learner.may_rename = False
 
     def reboot(self, learner):
         end_senders(learner.lab)
@@ -306,6 +318,9 @@ class Walk:
                 assert (newest.current_lesson or 1) == each.handed_in["lesson"]
             if each.joined_as:
                 assert newest.stopped_at == each.stuck_at
+
+    def _note_error(self, error):
+        self.faults.append(str(error))
 
     def _note(self, message):
         # Chromium itself logs a request that a stopped server does not answer.

@@ -70,7 +70,7 @@ class Room:
 def senders(folder):
     """Those that this process has started, for the labs in that folder."""
     found = []
-    for child in psutil.Process().children():
+    for child in psutil.Process().children(recursive=True):
         with suppress(psutil.Error):
             is_sender = "dltlab.classroom.live.sender" in child.cmdline()
             found += [child] if is_sender and Path(child.cwd()).is_relative_to(folder) else []
