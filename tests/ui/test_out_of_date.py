@@ -280,11 +280,14 @@ def test_printed_lines_and_problems_go_with_their_update(project, store, tab):
     assert not tab.topics()["printed"] and "No problems" in tab.topics()["problems"]
 
 
-def test_an_update_that_has_not_ended_has_no_problems_so_far(project, store, tab):
-    assert "so far" not in tab.topics()["problems"]
+def test_an_update_that_has_only_begun_claims_nothing(project, store, tab):
+    update(project.lab, store)
     log = History(project.lab).files()[-1]
-    replace_file(log, "".join(log.read_text().splitlines(keepends=True)[:-1]))
-    assert "none so far" in tab.topics()["problems"]
+    replace_file(log, log.read_text().splitlines(keepends=True)[0])
+    with project.lab.exclusive("an update", print):
+        topics = tab.topics()
+    assert "none so far" in topics["problems"]
+    assert "not known yet" in topics["drawing"] and "queued" not in text_of(topics["drawing"])
 
 
 def test_tests_are_marked_by_their_own_files_and_the_pipelines(store, tab):

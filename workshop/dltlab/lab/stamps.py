@@ -235,7 +235,7 @@ def _walk(top: str) -> tuple[dict[str, os.stat_result], dict[str, int]]:
 
     Hidden entries are left out, as when Spark reads a folder.
     """
-    files, times, folders = {}, {}, [top]
+    files, times, folders = {}, dict[str, int](), [top]
     with suppress(OSError):
         if not Path(top).is_dir():
             return {"": Path(top).stat()}, {}

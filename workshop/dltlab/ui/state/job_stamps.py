@@ -73,7 +73,7 @@ def _stamp(job: Job) -> Stamp:
             sources = versions.stamp(pipeline_files(context))
             if (inputs := _upstream(context.lab, job.subject, sources)) is not None:
                 return sources | versions.of_inputs(inputs, context.mounts)
-            data = (*DATA_FOLDERS, *context.mounts.values())
+            data = [*map(Path, DATA_FOLDERS), *context.mounts.values()]
             return sources | versions.stamp(data=data, tables=versions.table_names())
         case "test":
             return versions.stamp(tested_files(context))

@@ -32,6 +32,14 @@ class _Dropped(DatasetResult):
         return "no longer exists"
 
 
+class _Borrowed(DatasetResult):
+    """From the last graph. The update may yet leave it out, so it is not said to be queued."""
+
+    @property
+    def outcome(self) -> str:
+        return "not known yet" if self.status == Status.QUEUED else super().outcome
+
+
 class Recording:
     def __init__(self, file: Path, start: UpdateStarted) -> None:
         self.file, self.start = file, start
@@ -116,7 +124,7 @@ class Recordings:
         """An update that has no graph, or none yet, borrows the last one, with no results."""
         result, is_live = recording.result, self.is_live(recording)
         datasets = result.datasets or {
-            name: DatasetResult(each.info) for name, each in self._last_datasets(recording).items()
+            name: _Borrowed(each.info) for name, each in self._last_datasets(recording).items()
         }
         if not is_live:
             datasets = {
