@@ -113,6 +113,8 @@ def test_a_secret_is_neither_written_nor_drawn(table, project):
     chart, _ = table(name=["pin 84731", "b"], n=[84731, 1])("bar")
     assert "84731" not in json.dumps(chart)
     assert places(chart) == [(0, None), (1, 1)]
+    Secrets(project.lab).put("shop", "account", str(10**18 + 100))
+    assert table(id=[10**18 + 100, 10**18 + 170], n=[1, 2])()[0]["origin"] == str(10**18 + 170)
 
 
 def test_the_quality_chart_says_which_updates_it_has(workbench, project, shop):
