@@ -56,6 +56,7 @@ def test_dates_are_in_order_and_to_scale_and_a_repeated_one_is_combined(table):
     assert (places(chart, 1), notes) == ([(2 * DAY, 7)], "")
     chart, notes = draw("scatter")
     assert (len(places(chart)), notes) == (4, "")
+    assert table(id=[1], day=days[:1], n=[5])()[0]["label"] == "n by day"
 
 
 def test_categories_keep_their_order_and_null_is_one_of_them(table):
@@ -80,7 +81,7 @@ def test_large_numbers_and_times_keep_their_digits(table):
     big, exact = 2**62 + 1, Decimal("12345678901234567890.12")
     noon = datetime(1970, 1, 1, 12, 0, 0, 500, UTC)
     draw = table(id=[big + 1, big, big], at=[noon] * 3, amount=[exact] * 3)
-    chart, _ = draw()
+    chart, _ = draw(x=0, y=2)
     assert [int(chart["origin"]) + int(x) for x, _ in places(chart)] == [big, big + 1]
     texts = [mark[2:] for mark in chart["series"][0]["marks"]]
     assert texts == [[str(big), str(2 * exact)], [str(big + 1), str(exact)]]

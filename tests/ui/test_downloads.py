@@ -15,6 +15,7 @@ from dltlab.catalog.lab import Lab
 from dltlab.catalog.secrets import Secrets
 from dltlab.catalog.tables import Catalog, Kind
 from dltlab.course.course import Course
+from dltlab.project.discovery import Choices
 from dltlab.ui.state import downloads
 from dltlab.ui.state.context import PageContext
 from support.page import Tab, grid_in, update_of
@@ -203,10 +204,10 @@ def test_all_work_has_the_source_and_tables_made_by_hand(
     for name in ("by_hand", "leaky"):
         catalog.put(replace(catalog.get(named(name)), owner=None, kind=Kind.TABLE))
 
-    tab = Tab(PageContext(project.lab, None, [shop / opened])).enter()
+    tab = Tab(PageContext(project.lab, None, [shop / opened], Choices(schema="mine"))).enter()
     home, _ = unpacked_work(tab, tmp_path_factory.mktemp("home"))
     assert (home / "source/orders.py").read_text() == (shop / "orders.py").read_text()
     assert [table.name.name for table in Catalog(Lab(home / "lab")).tables()] == ["by_hand"]
     read_me = (home / "README.txt").read_text()
-    assert f"dltlab ui {again} --lab lab\n" in read_me
+    assert f"dltlab ui {again} --schema=mine --lab lab\n" in read_me
     assert "The table main.default.leaky is left out" in read_me

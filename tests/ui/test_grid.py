@@ -161,6 +161,7 @@ def test_a_person_sorts_filters_and_pages_a_table_that_changes(project, shop, vi
         shows("300", "1,301 of 1,301 rows")
         filter_by("seven")
         screen.sees("#dataset .grid-message", "seven is not a value of id")
+        screen.button("Enlarge the results").click()
         filter_by("1250")
         shows("1250", "1 of 1,301 rows matches")
         assert screen.serious_faults() == []

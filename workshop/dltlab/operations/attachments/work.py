@@ -14,6 +14,7 @@ from dltlab.operations.attachments.files import AttachedFiles
 from dltlab.operations.attachments.screening import holds_secret
 from dltlab.operations.attachments.zipping import Member, zipped
 from dltlab.operations.files.access import FileAccess
+from dltlab.project.discovery import Choices
 
 _TOP = "dltlab-work"
 # All else in the lab's store may be secret, or is made again by an update.
@@ -30,7 +31,7 @@ To go on, install dltlab, unpack all of this, and run in this folder:
 
     {command}
 
-If the page was opened with flags, such as --target, add them again. These are not here:
+If the page was opened with values or mounts, such as --conf, add them again. These are not here:
 
 - The pipelines' tables, and the record of past updates. Run a pipeline, and it builds its tables.
 - Events that you sent to the event hub, backups, hidden files, and your place in a live class.
@@ -38,8 +39,8 @@ If the page was opened with flags, such as --target, add them again. These are n
 """
 
 
-def work_attachment(access: FileAccess, sources: Sequence[Path]) -> Attachment:
-    """`sources` are those that the user named, and is to name again."""
+def work_attachment(access: FileAccess, sources: Sequence[Path], choices: Choices) -> Attachment:
+    """`sources` and `choices` are what the page was opened with, and is to be opened with again."""
     lab, secrets = access.lab, Secrets(access.lab)
     attached = AttachedFiles(secrets.redactor())
     attached.add_folder(f"{_TOP}/lab", lab.root, [lab.root / name for name in _OF_THIS_MACHINE])
@@ -55,7 +56,9 @@ def work_attachment(access: FileAccess, sources: Sequence[Path]) -> Attachment:
         attached.add(_name_of(lab, path), path)
     _add_catalog(attached, Catalog(lab))
 
-    lines = [_READ_ME.format(command=shlex.join(["dltlab", "ui", *named, "--lab", "lab"]))]
+    names = {name: getattr(choices, name) for name in ("pipeline", "target", "catalog", "schema")}
+    flags = [f"--{name}={value}" for name, value in names.items() if value]
+    lines = [_READ_ME.format(command=shlex.join(["dltlab", "ui", *named, *flags, "--lab", "lab"]))]
     lines += [
         f"    To store one again: {shlex.join(['dltlab', 'secrets', 'put', scope, key])}\n"
         for scope, keys in secrets.scopes().items()

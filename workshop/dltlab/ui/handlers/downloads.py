@@ -51,7 +51,8 @@ class DownloadHandlers(Handlers):
 
     @on_any_lesson
     def download_work(self) -> Begun:
-        return self._begin(work_attachment(self._state.editable.access, self._context.sources))
+        access, context = self._state.editable.access, self._context
+        return self._begin(work_attachment(access, context.sources, context.choices))
 
     @on_any_lesson
     def hand_in_name(self) -> str:

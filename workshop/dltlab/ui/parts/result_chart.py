@@ -38,11 +38,11 @@ class ChartChoices(Struct, frozen=True):
 
 
 def usual_choices(columns: Sequence[Column]) -> ChartChoices:
-    """The last number, by the first other column."""
+    """The last number, by the first date or timestamp, or else by the first other column."""
     numbers = [n for n, column in enumerate(columns) if column.is_number]
-    if not numbers or len(columns) == 1:
-        return ChartChoices(0)
-    return ChartChoices(int(numbers[-1] == 0), numbers[-1])
+    y = numbers[-1] if numbers and len(columns) > 1 else None
+    times = (n for n, column in enumerate(columns) if column.kind in ("date", "timestamp"))
+    return ChartChoices(next(times, int(y == 0)), y)
 
 
 class ResultChart:
