@@ -1,6 +1,10 @@
 import json
 
 import pytest
+from msgspec.structs import replace
+
+from dltlab.catalog.names import TableName
+from dltlab.catalog.tables import Catalog, Kind, Owner, Table
 
 FILE = {"libraries": [{"file": {"path": "main.py"}}]}
 
@@ -96,3 +100,14 @@ def test_each_source_is_listed_as_the_cli_will_find_it(project, export):
     exported = export("p/s.json")
     assert [[*entry] for entry in exported.settings["libraries"]] == [["notebook"], ["file"]]
     assert exported.sources() == ["src/a.py", "src/b.py"]
+
+
+def test_tables_that_the_added_target_would_share_are_named(project, export_of):
+    for name in ("c.s.orders", "c.gold.totals"):
+        table = Table(TableName(*name.split(".")), Kind.MATERIALIZED_VIEW, name)
+        Catalog(project.lab.create()).put(replace(table, owner=Owner("1234", "shop")))
+
+    said = export_of(FILE | {"id": "1234", "catalog": "c", "schema": "s"}).said
+
+    assert "has the default schema `c.s_prod`" in said
+    assert "also puts tables in `c.gold`, and" in said

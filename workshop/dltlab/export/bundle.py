@@ -8,6 +8,7 @@ import yaml
 
 from dltlab.catalog.lab import Lab
 from dltlab.catalog.secrets import Secrets
+from dltlab.catalog.tables import Catalog
 from dltlab.errors import quoted
 from dltlab.export.data_files import screen_data_files
 from dltlab.export.draft import Draft, contents_of, opened
@@ -53,7 +54,10 @@ def exported_bundle(lab: Lab, pipeline: Pipeline, choices: Choices) -> ExportedB
     secrets = Secrets(lab)
     refer_to_secrets(draft, secrets)
     mention_local_paths(draft, lab.root)
+    own_targets = set(draft.document["targets"]) if pipeline.bundle_key else set()
     summary = add_production(draft, target)
+    if set(draft.document["targets"]) != own_targets:
+        _mention_other_schemas(draft, lab, pipeline)
 
     files = {name: contents_of(file) for name, file in sorted(draft.files.items())}
     require_no_secret(files, secrets)
@@ -63,6 +67,17 @@ def exported_bundle(lab: Lab, pipeline: Pipeline, choices: Choices) -> ExportedB
     files["databricks.yml"] = _as_yaml(draft).encode()
     taken = {*draft.files.values(), *draft.settings_files}
     return ExportedBundle(files, draft.origin, taken, [summary, *dict.fromkeys(draft.remarks)])
+
+
+def _mention_other_schemas(draft: Draft, lab: Lab, pipeline: Pipeline) -> None:
+    """The added target changes only the default schema, and the source may name others."""
+    own = [t for t in Catalog(lab).tables() if t.owner and t.owner.id == pipeline.id]
+    if others := sorted({str(t.name.namespace) for t in own} - {str(pipeline.namespace)}):
+        draft.remarks.append(
+            f"The source also puts tables in {quoted(others)}, and the new target would name the "
+            "same ones. A table belongs to one pipeline, so give `prod` its own catalog or schemas "
+            "before you deploy both targets to one workspace."
+        )
 
 
 def _write_flags(draft: Draft, choices: Choices, target: str | None) -> None:

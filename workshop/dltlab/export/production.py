@@ -31,9 +31,9 @@ def add_production(draft: Draft, model: str) -> str:
         _declared(draft, draft.setting("catalog", target) or "hive_metastore", target),
         _declared(draft, draft.setting(schema_field(draft, target), target) or "default", target),
     ]
-    said = f"Its target `{target}` fills `{'.'.join(namespace)}`"
+    said = f"Its target `{target}` has the default schema `{'.'.join(namespace)}`"
     if _declared(draft, draft.setting("continuous", target), target) == "true":
-        return f"{said}, continuously."
+        return f"{said}, and runs continuously."
     jobs = [section(scope, "resources", "jobs") for scope in scopes_of(draft.document)]
     if _pipeline_id(draft) not in str(jobs):
         add_job(draft, _DAILY)
