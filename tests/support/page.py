@@ -196,8 +196,7 @@ class Screen:
         return [(each["id"], [node["target"] for node in each["nodes"]]) for each in serious]
 
     def _note(self, logged):
-        # Chromium itself tries a style attribute when coloured text is typed over.
-        if "Security Policy" in logged and "style attributes" not in logged:
+        if "Security Policy" in logged:
             self.faults.append(logged)
 
     def _job(self, lane="main"):

@@ -135,6 +135,13 @@ def test_the_editor_completes_dlt_datasets_and_columns(address, visit):
         screen.page.keyboard.press("Tab")
         screen.sees("#code .cm-line", completed)
 
+    screen.show("SQL")
+    screen.type_over("-- sum of ", "#query")
+    screen.page.keyboard.type("tot", delay=30)
+    screen.page.wait_for_timeout(400)  # for a list that must not come
+    screen.page.keyboard.press("Enter")
+    assert screen["#query .cm-line"].all_text_contents() == ["-- sum of tot", ""]
+
 
 def test_another_editors_change_reloads_and_a_conflict_loses_neither(project, shop, address, visit):
     screen, file = visit(address), shop / "orders.py"

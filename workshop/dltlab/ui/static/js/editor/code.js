@@ -20,6 +20,19 @@ const tabAcceptsCompletion = {
     cm.runScopeHandlers(view, new KeyboardEvent("keydown", { key: "Enter" }), "editor"),
 };
 
+// Left to itself, Chromium carries the old text's colour over in a style attribute, which our
+// Content-Security-Policy refuses with an error. Brackets and quotes still wrap the selection.
+const replacesSelection = EditorView.domEventHandlers({
+  beforeinput({ inputType, data }, view) {
+    const { from, to, empty } = view.state.selection.main;
+    if (inputType !== "insertText" || !data || empty) return false;
+    const insert = () => view.state.update(view.state.replaceSelection(data), { userEvent: "input.type", scrollIntoView: true });
+    const isHandled = view.state.facet(EditorView.inputHandler).some((handle) => handle(view, from, to, data, insert));
+    if (!isHandled) view.dispatch(insert());
+    return true;
+  },
+});
+
 export const newView = (parent) => new EditorView({ parent, extensions: EditorView.cspNonce.of(nonce) });
 
 // What a rename of the file can change.
@@ -46,6 +59,7 @@ export async function newState({ text, language, label, onChange, extensions = [
       kind.of(await ofKind({ language, label })),
       cm.syntaxHighlighting(highlighting),
       cm.keymap.of([tabAcceptsCompletion, cm.indentWithTab]),
+      replacesSelection,
       EditorView.lineWrapping,
       EditorView.cspNonce.of(nonce),
       EditorView.updateListener.of((update) => {

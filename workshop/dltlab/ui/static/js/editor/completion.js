@@ -1,4 +1,5 @@
 // Completes the names of `dlt`, of datasets and of columns.
+import { syntaxTree } from "../../../lib/codemirror/index.js";
 import { ask, on } from "../server.js";
 
 const AFTER_MODULE = /\b(dlt|dp|pipelines)\.\w*$/;
@@ -12,6 +13,7 @@ on(["revision", "update"], () => {
 
 export const completions = (language) => async (context) => {
   if (language !== "Python" && language !== "SQL") return null;
+  if (syntaxTree(context.state).resolveInner(context.pos, -1).name.endsWith("Comment")) return null;
   const word = context.matchBefore(/\w*/);
   const before = context.state.sliceDoc(context.state.doc.lineAt(context.pos).from, context.pos);
   names ??= ask("names").catch(() => (names = null));
