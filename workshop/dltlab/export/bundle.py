@@ -71,7 +71,7 @@ def exported_bundle(lab: Lab, pipeline: Pipeline, choices: Choices) -> ExportedB
 
 def _mention_other_schemas(draft: Draft, lab: Lab, pipeline: Pipeline) -> None:
     """The added target changes only the default schema, and the source may name others."""
-    own = [t for t in Catalog(lab).tables() if t.owner and t.owner.id == pipeline.id]
+    own = [t for t in Catalog(lab).entries() if t.owner and t.owner.id == pipeline.id]
     if others := sorted({str(t.name.namespace) for t in own} - {str(pipeline.namespace)}):
         draft.remarks.append(
             f"The source also puts tables in {quoted(others)}, and the new target would name the "

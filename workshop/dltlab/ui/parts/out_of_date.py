@@ -84,7 +84,7 @@ def _reason(result: Shown, now: Stamp, added: list[str]) -> str | None:
         (removed, "been moved"),
         ([Path(file).name for file in sources], "changed"),
         (new, "been added"),
-        ([f"the data in {Path('/', path)}" for path in data], "changed"),
+        (list(map(_data, data)), "changed"),
         ([_table(name) for name in tables if now.tables[name] == ABSENT], "been dropped"),
         ([_table(name) for name in tables], "changed"),
         ([_LISTINGS[each] for each in listings if each in _LISTINGS], "changed"),
@@ -99,6 +99,10 @@ def _reason(result: Shown, now: Stamp, added: list[str]) -> str | None:
 
 def _differing(then: Mapping[str, str], now: Mapping[str, str]) -> list[str]:
     return sorted(name for name, version in then.items() if now[name] != version)
+
+
+def _data(path: str) -> str:
+    return "the export" if path == "export" else f"the data in {Path('/', path)}"
 
 
 def _table(name: str) -> str:
