@@ -1,4 +1,5 @@
 import os
+import shutil
 import socket
 from contextlib import nullcontext
 from pathlib import Path
@@ -57,6 +58,18 @@ def shared_project(tmp_path_factory):
 def server():
     with WebServer() as running:
         yield running
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import expect, sync_playwright  # slow to load, and few tests need it
+
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if chromium is None:
+        pytest.skip("install Chromium to test the pages")
+    with sync_playwright() as playwright:
+        expect.set_options(timeout=60_000)
+        yield playwright.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture(scope="session")

@@ -1,8 +1,6 @@
-import shutil
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
 
 from dltlab.catalog.lab import Lab
 from dltlab.course.course import Course
@@ -43,17 +41,7 @@ def no_engine(monkeypatch, tmp_path):
     monkeypatch.setenv("DLTLAB_HOME", str(tmp_path / ".home"))
 
 
-@pytest.fixture(scope="module")
-def chromium():
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    if program is None:
-        pytest.skip("install Chromium to test the page")
-    with sync_playwright() as playwright:
-        expect.set_options(timeout=20_000)
-        yield playwright.chromium.launch(executable_path=program)
-
-
 @pytest.fixture
-def page(chromium):
-    with chromium.new_page() as opened:
+def page(browser):
+    with browser.new_page() as opened:
         yield opened

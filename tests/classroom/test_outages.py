@@ -67,11 +67,11 @@ def test_the_sender_tries_for_a_week_and_ever_less_often(tutor, room, monkeypatc
 
 
 @pytest.mark.usefixtures("no_engine")
-def test_a_learner_with_only_a_browser(project, tutor, room, chromium):
+def test_a_learner_with_only_a_browser(project, tutor, room, browser):
     def board():
         return room.get("/board", room.server.token)[1]
 
-    with serving(project, "--no-browser") as ui, chromium.new_context(viewport=LAPTOP) as context:
+    with serving(project, "--no-browser") as ui, browser.new_context(viewport=LAPTOP) as context:
         screen = Screen(context, ui.address, seconds=60)
         button, card = screen["#live-class"], screen["#live-class-card"]
         button.click()

@@ -20,9 +20,9 @@ def quick_senders():
 
 
 @pytest.fixture(scope="module")
-def page(chromium):
+def page(browser):
     """One for all the walks, since a new one costs as much as several steps."""
-    with chromium.new_page() as opened:
+    with browser.new_page() as opened:
         yield opened
 
 

@@ -1,7 +1,4 @@
-import shutil
-
 import pytest
-from playwright.sync_api import sync_playwright
 
 from dltlab.course.course import Course
 from dltlab.ui.state.context import PageContext
@@ -44,15 +41,6 @@ def course(lab):
     tab = Tab(PageContext(lab, Course.built_in())).enter()
     tab.finish("lesson")
     return tab
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if chromium is None:
-        pytest.skip("install Chromium to test the page")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture

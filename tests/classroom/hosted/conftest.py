@@ -10,7 +10,6 @@ from importlib import util
 
 import pytest
 from maintenance.scratch_room import SYSTEM_PYTHON, scratch_room
-from playwright.sync_api import expect, sync_playwright
 
 from dltlab.classroom.hosted import installation
 from dltlab.course.download import for_practice
@@ -83,21 +82,11 @@ def hosting():
 
 
 @pytest.fixture(scope="module")
-def chromium():
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    if program is None:
-        pytest.skip("install Chromium to test the room's pages")
-    with sync_playwright() as playwright:
-        expect.set_options(timeout=60_000)
-        yield playwright.chromium.launch(executable_path=program)
-
-
-@pytest.fixture(scope="module")
-def sign_in(chromium):
+def sign_in(browser):
     """In a browser profile of its own. Gives the page on which the seat lands."""
 
     def at_the_form(room, name, seconds=60):
-        context = chromium.new_context(viewport=LAPTOP)
+        context = browser.new_context(viewport=LAPTOP)
         form = context.new_page()
         form.set_default_timeout(seconds * 1000)
         form.goto(room.plan.front.address)

@@ -90,9 +90,9 @@ def port_of(seat, server):
     return json.loads(state.read_text())["address"]["port"]
 
 
-def test_three_seats_do_lessons_while_the_class_page_follows(host, screens, chromium):
+def test_three_seats_do_lessons_while_the_class_page_follows(host, screens, browser):
     names, course = host.scratch.record.seats, Course.built_in()
-    board = chromium.new_page()
+    board = browser.new_page()
     board.goto(host.said["class_page"])
 
     def shows(title, name, standing):
