@@ -1,5 +1,7 @@
 """The course, as far as it goes without Spark."""
 
+import re
+
 import pytest
 
 from dltlab.course.course import Course
@@ -42,7 +44,8 @@ def test_landing_the_solution_and_a_reset_that_is_undone(course):
     solution = course.ask("solution")["html"]
     assert "\N{MINUS SIGN} # my idea" in text_of(solution) and 'class="added"' in solution
 
-    assert "take back your changes to expectations/reports.py" in course.ask("plan_reset")["html"]
+    plan = course.ask("plan_reset")["html"]
+    assert re.findall("take back your changes to ([^<]*)", plan) == ["expectations/reports.py"]
     assert "Undo the reset of lesson 5" in course.finish("reset", number=5)["lesson-tools"]
     assert course.ask("read", key=SOURCE)["text"] == starter["text"]
     course.finish("undo")

@@ -26,7 +26,12 @@ class Consequences:
 
 def consequences(tutor: Tutor, planned: Reset, shown: Callable[[Path], str]) -> Consequences:
     traces = planned.traces
-    files = [file for rewrite in planned.rewrites for file in rewrite.texts if file.exists()]
+    files = [
+        file
+        for rewrite in planned.rewrites
+        for file, text in rewrite.texts.items()
+        if file.exists() and (text is None or file.read_bytes() != text.encode())
+    ]
     steps = [f"take back your changes to {shown(file)}" for file in files]
     steps += [
         f"update the libraries in {shown(rewrite.settings_file)}"
