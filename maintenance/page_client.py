@@ -8,6 +8,8 @@ from typing import Any
 import requests
 from websockets.sync.client import connect
 
+from dltlab.ui.server.app import REFUSED
+
 Fields = dict[str, Any]
 
 
@@ -53,7 +55,7 @@ class PageClient:
             json=fields,
             headers=self._headers,
         )
-        response.raise_for_status()
+        assert response.ok and REFUSED not in response.headers, response.text
         return response.json()
 
     def save(self, key: str, text: str) -> None:

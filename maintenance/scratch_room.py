@@ -25,6 +25,7 @@ from dltlab.classroom.hosted.accounts import Account, account_of, accounts_of, r
 from dltlab.classroom.hosted.record import Room, read_room
 from dltlab.classroom.hosted.seats import environment_of
 from dltlab.engine.service import free_port
+from dltlab.ui.server.app import REFUSED
 from maintenance.page_client import with_subject
 
 PATIENCE_SECONDS = 400
@@ -148,7 +149,7 @@ class Learner:
             json=with_subject(order, fields, lambda: self.topics, self.ask),
             headers=headers,
         )
-        assert answer.status_code == 200, answer.text
+        assert answer.ok and REFUSED not in answer.headers, answer.text
         return answer.json()
 
     def finish(self, order: str, /, **fields: object) -> None:

@@ -15,7 +15,7 @@ from starlette.testclient import TestClient
 from dltlab.events.history import History
 from dltlab.project.discovery import Choices, find_pipeline
 from dltlab.ui.page_state import PageState
-from dltlab.ui.server.app import build_app
+from dltlab.ui.server.app import REFUSED, build_app
 from dltlab.ui.server.guard import Guard
 from support.past_updates import PastUpdate
 from support.project import wait_until
@@ -69,12 +69,12 @@ class Tab:
 
     def ask(self, order, /, **fields):
         response = self.post(order, **fields)
-        assert response.status_code == 200, response.text
+        assert response.status_code == 200 and REFUSED not in response.headers, response.text
         return response.json()
 
     def refusal(self, order, /, **fields):
         response = self.post(order, **fields)
-        assert response.status_code == 400, response.text
+        assert response.status_code == 200 and REFUSED in response.headers, response.text
         return response.json()["code"]
 
     def finish(self, order=None, /, **fields):

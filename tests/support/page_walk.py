@@ -42,8 +42,8 @@ IN_A_TAB = {
 IN_THE_TERMINAL = {"edit": 2, "run": 1, "check": 1, "land": 1, "reset": 1, "undo": 1, "lesson": 2}
 # These put the lesson's files into a backup.
 _REPLACING = {"solve", "reset", "undo", "leave_dialog_open"}
-# Chromium logs each refusal, and each attempt to reach a server that has stopped.
-_NO_FAULT = re.compile(r"status of 40[03]|net::ERR_(CONNECTION|EMPTY)|WebSocket connection")
+# Chromium logs each attempt to reach a server that has stopped, or that has a new token.
+_NO_FAULT = re.compile(r"status of 403|net::ERR_(CONNECTION|EMPTY)|WebSocket connection")
 _READ_TAB = """async () => {
   const { buffers, isUnsaved, textOf } = await import("./static/js/editor/buffers.js");
   const { topics } = await import("./static/js/server.js");

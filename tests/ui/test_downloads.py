@@ -158,7 +158,7 @@ def test_an_export_is_written_in_the_lab_too(workbench, project):
 
 def test_a_hand_in_remembers_its_name(course):
     assert course.ask("hand_in_name") == ""
-    assert course.post("download_hand_in", name=" ").status_code == 400
+    assert course.refusal("download_hand_in", name=" ") == "INVALID_FLAGS"
     name, contents, _ = download(course, "download_hand_in", name="Sam")
     assert name.startswith("sam-")
     assert b'"Sam"' in members(contents)["hand-in.json"]

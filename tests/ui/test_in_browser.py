@@ -222,4 +222,4 @@ def test_a_command_needs_no_terminal(project, address, visit):
 
     screen["#command"].fill("dltlab ui")
     screen.button("Run command", "#below").click()
-    screen.sees("body", "but for")
+    screen.sees("body", "any command of dltlab's except")

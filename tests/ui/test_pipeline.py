@@ -59,6 +59,15 @@ def test_a_trace_counts_each_dataset_and_names_the_rule(workbench):
     assert "orders 1 row" in traced and "paid no rows 1 dropped by positive" in traced
 
 
+def test_a_trace_is_of_the_pages_pipeline_whichever_ran_last(project, workbench):
+    project.source("", "other/visits.py")
+    settings = '{"name": "other", "libraries": [{"file": {"path": "visits.py"}}]}'
+    with update_of(project.lab, project.write("other/pipeline.json", settings)) as update:
+        update.dataset("visits", [{"id": 3}])
+    traced = text_of(workbench.finish("trace", condition="id = 3")["trace-result"])
+    assert "orders 1 row" in traced and "visits" not in traced
+
+
 def test_completions(workbench):
     names = workbench.ask("names")
     by_name = {each["name"]: each for each in names["dlt"]}

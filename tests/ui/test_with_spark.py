@@ -174,7 +174,11 @@ def test_a_failing_pipeline_is_debugged_in_the_workbench(project, visit):
         screen.sees("#dataset .is-marked", "-5")
         screen.picture("workbench-violations")
 
+        screen.query("SELECT 'earlier' AS mark")
+        screen.type_over("SELECT 2", "#query")
+        screen.sees("[data-out-of-date=sql]", "another statement: SELECT 'earlier' AS mark")
         screen.query("SELECT id, total * 2 AS twice FROM paid ORDER BY id")
+        screen.until(lambda: not screen["[data-out-of-date=sql]"].count())
         screen.sees("#sql-result .ag-cell", "60")
         screen["#sql-result .chart-kind"].select_option("bar")
         screen.sees("#sql-result .chart-frame canvas")

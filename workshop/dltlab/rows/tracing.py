@@ -60,13 +60,19 @@ class Trace:
 AskSpark = Callable[[Pipeline, Mapping[str, Path], list[TableName]], list[Traced]]
 
 
-def trace(lab: Lab, text: str, ask_spark: AskSpark, most: int = 3) -> Trace:
-    """`ask_spark` gets the settings, the mounts and the datasets that DuckDB cannot answer for."""
+def trace(
+    lab: Lab, text: str, ask_spark: AskSpark, most: int = 3, pipeline: Pipeline | None = None
+) -> Trace:
+    """Through the last update of `pipeline`, or else of the lab.
+
+    `ask_spark` gets the settings, the mounts and the datasets that DuckDB cannot answer for.
+    """
     condition, past = Condition(text), Past(lab)
     condition.require_plain()
-    update = next(iter(past), None)
+    update = past.latest(pipeline.id if pipeline else None)
     if update is None or update.start is None:
-        raise DltlabError("NO_UPDATE", "No pipeline has run in this lab yet.", "Run `dltlab run`.")
+        what = f"The pipeline `{pipeline.name}` has not" if pipeline else "No pipeline has"
+        raise DltlabError("NO_UPDATE", f"{what} run in this lab yet.", "Run `dltlab run`.")
     run = last_run(lab)
     run = run if run and run[0].id == update.start.pipeline_id else None
     settings = run[0].configuration if run else {}

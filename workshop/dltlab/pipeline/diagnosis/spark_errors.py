@@ -34,7 +34,7 @@ _START_OVER = (
 )
 _REWORDED: dict[str, tuple[str, str | None]] = {
     "DELTA_SOURCE_TABLE_IGNORE_CHANGES": (
-        "Rows were updated or replaced in a table that this flow reads as a stream.",
+        "Rows were updated, deleted or replaced in a table that this flow reads as a stream.",
         _CHANGED_SOURCE,
     ),
     "DELTA_SOURCE_IGNORE_DELETE": (

@@ -150,6 +150,6 @@ def undo_reset(job: Job, name: str) -> None:
     with job.holding_lab():
         restored, newer = resets.undo_named_reset(tutor, name)
     job.tell(
-        f"Took back {restored.manifest.reason}. What you had done since is in "
-        f"`{tutor.lab.portable(newer.folder)}`."
+        f"Took back {restored.manifest.reason}. Anything that you had done since is in the "
+        f"backup `{tutor.lab.portable(newer.folder)}`."
     )

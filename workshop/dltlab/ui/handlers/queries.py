@@ -102,4 +102,5 @@ def trace(job: Job, condition: str) -> tracing.Trace:
         job.wait_for("Asking Spark")
         return runner.trace(pipeline, condition, names)
 
-    return tracing.trace(job.context.lab, condition, ask_spark, _TRACED_ROWS)
+    context = job.context
+    return tracing.trace(context.lab, condition, ask_spark, _TRACED_ROWS, context.pipeline())

@@ -178,7 +178,8 @@ def _run(flags: Mapping[str, list[str]]) -> Step:
 def _dataset(command: str, table: str | None, flags: Mapping[str, list[str]]) -> Step:
     view, rules = _VIEWS[command], flags.get("rule", [])[-1:]
     if table is None or table == "TABLE":  # any table: the one that is chosen
-        return Step(view.capitalize(), (), Action("dataset", {"view": view}), verbs=_OPEN)
+        action = Action("quality") if view == "quality" else Action("dataset", {"view": view})
+        return Step(view.capitalize(), (), action, verbs=_OPEN)
     label = f"{view.capitalize()} of {{}}"
     if command == "violations":
         label = "Rows of {} that broke " + ("{}" if rules else "a rule")

@@ -41,8 +41,13 @@ def update_parts(
             "state": graph.state,
             "ending": None if is_live or not recording else ending_of(graph),
             "datasets": [
-                {"full": str(name), "name": short, "status": graph.datasets[name].status}
-                | {"kind": graph.datasets[name].info.kind}
+                {
+                    "full": str(name),
+                    "name": short,
+                    "status": graph.datasets[name].status,
+                    "kind": graph.datasets[name].info.kind,
+                    "hasRules": bool(graph.datasets[name].info.rules),
+                }
                 for name, short in graph.short_names.items()
             ],
         },

@@ -48,6 +48,8 @@ HANDLERS = (
     QueryHandlers,
     UpdateHandlers,
 )
+# The header that marks a refusal.
+REFUSED = "Dltlab-Refused"
 _TICK_SECONDS = 0.05
 _LARGEST_REQUEST_BYTES = 3 * LARGEST_SOURCE_BYTES
 # The editor and the grid write style sheets of their own, for which they are given the nonce.
@@ -69,8 +71,9 @@ def build_app(state: PageState) -> Starlette:
     def refusal(error: Exception) -> Response:
         problem = problem_of(error)
         document = {"code": problem.code, "html": state.renderer()("refusal", problem=problem)}
-        status = 500 if problem.code == "INTERNAL_ERROR" else 400
-        return Response(to_json(document), status, media_type="application/json")
+        # A browser logs any 4xx as an error, and a refusal is an ordinary answer to an old tab.
+        status = 500 if problem.code == "INTERNAL_ERROR" else 200
+        return Response(to_json(document), status, {REFUSED: problem.code}, "application/json")
 
     def answer(name: str, body: bytes, lesson: str | None) -> Response:
         try:

@@ -65,7 +65,8 @@ def _stamp(job: Job) -> Stamp:
             listed = versions.stamp(listings=read.listings)
             return versions.of_inputs(read.names, context.mounts) | listed
         case "trace":
-            update = next(iter(Past(context.lab)), UpdateResult())
+            pipeline = context.readable_pipeline()
+            update = Past(context.lab).latest(pipeline.id if pipeline else None) or UpdateResult()
             tables = [name for name, each in update.datasets.items() if has_table(each.info)]
             # It also goes by the last update's graph, and by what that dropped.
             return versions.stamp(tables=tables, listings=[Listing.UPDATES])

@@ -14,9 +14,21 @@ const ready = newState({
   text: recall(keptAs) ?? "",
   language: "SQL",
   label: "SQL query",
-  onChange: (text) => remember(keptAs, text),
+  onChange(text) {
+    remember(keptAs, text);
+    document.dispatchEvent(new Event("query"));
+  },
   extensions: [placeholder("SELECT * FROM …")],
-}).then((state) => view.setState(state));
+}).then((state) => {
+  view.setState(state);
+  document.dispatchEvent(new Event("query"));
+});
+
+/** The statement whose result is shown, if the console does not hold it any more. */
+export function otherStatement() {
+  const ran = one("[data-statement]", result)?.textContent.trim();
+  return ran && !view.state.doc.toString().includes(ran) ? ran : null;
+}
 
 async function sqlConsole({ text }) {
   bringUp("sql");

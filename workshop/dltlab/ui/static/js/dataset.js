@@ -39,6 +39,12 @@ async function dataset({ name, view, rule = null, key = [] }) {
   bringUp("dataset");
 }
 
+/** That of the chosen dataset, or else of one that has expectations. */
+function quality() {
+  const judged = topics.update.datasets.filter(({ hasRules }) => hasRules).map(({ full }) => full);
+  return dataset({ name: judged.includes(wanted?.name) ? wanted.name : judged.at(-1), view: "quality" });
+}
+
 export function forgetDataset() {
   wanted = null;
   requests++;
@@ -106,6 +112,7 @@ target.addEventListener("change", ({ target: { id, value } }) => {
 offer({ preview: (fields) => ask("preview", fields) });
 offerWithoutSaving({
   dataset,
+  quality,
   async viewUpdate(fields) {
     await viewUpdate(fields);
     if (fields.id && topics.update.state === "FAILED") showPanel("problems");

@@ -1,6 +1,7 @@
 // Says above a result that it no longer holds, and why. The server compares each result with the
 // lab. This adds what only a tab knows: its own typing, and the dataset that it shows.
 import { offer } from "./actions.js";
+import { otherStatement } from "./console.js";
 import { chosenDataset, chosenView, isViewingEarlier } from "./dataset.js";
 import { all, element, one, patch } from "./dom.js";
 import { buffers, isUnsaved, nameOf } from "./editor/buffers.js";
@@ -24,6 +25,10 @@ function resultsIn(panel) {
   if (OF_THE_LATEST_UPDATE.includes(panel) && isViewingEarlier()) return [];
   // A trace counts the rows of the last update, and so is as old as the source that made them.
   if (panel === "trace" && one("[data-condition]")) return [results.trace, results.traced];
+  if (panel === "sql" && otherStatement()) {
+    const beginning = otherStatement().replace(/^(.{60}).+/su, "$1…");
+    return [{ reason: `this is the result of another statement: ${beginning}` }];
+  }
   if (panel !== "dataset") return [results[panel]];
   const { preview, ...others } = results;
   const isOfChosen = (result) => result?.datasets.includes(chosenDataset());
@@ -53,7 +58,8 @@ function show() {
   document.dispatchEvent(new Event("filled"));
 }
 
-on(["out-of-date", "update", "trace-result"], show);
+on(["out-of-date", "update", "trace-result", "sql-result"], show);
+document.addEventListener("query", show);
 document.addEventListener("buffers", show);
 one("#dataset").addEventListener("filled", show);
 

@@ -2,6 +2,7 @@
 import { one, parsed, patch } from "./dom.js";
 import { mountWidgets } from "./widgets.js";
 
+export const REFUSED = "Dltlab-Refused";
 export const topics = {};
 const latest = {};
 const listeners = [];
@@ -26,10 +27,10 @@ export async function ask(order, fields = {}, { lesson = topics.lesson?.number, 
   const response = await fetch(`do/${order}${lesson ? `?lesson=${lesson}` : ""}`, request).catch(offline);
   const type = response.headers.get("content-type");
   if (response.ok && type === "application/octet-stream") return response.blob().catch(offline);
-  if (!type?.includes("json")) offline();
+  if (!type?.includes("json") || !(response.ok || response.headers.has(REFUSED))) offline();
   const answer = await response.json().catch(offline);
   if (socket.readyState === WebSocket.OPEN) socket.send("look");
-  if (!response.ok) throw new Refusal(answer);
+  if (response.headers.has(REFUSED)) throw new Refusal(answer);
   return answer;
 }
 

@@ -4,7 +4,7 @@ import { askIn, template } from "../dialogs.js";
 import { element, one, parsed } from "../dom.js";
 import { nameOf } from "../editor/buffers.js";
 import { randomId } from "../random_id.js";
-import { Refusal, ask, topics } from "../server.js";
+import { REFUSED, Refusal, ask, topics } from "../server.js";
 import { toast } from "../toasts.js";
 import { announce, usualFolder } from "./changing.js";
 import { reveal, sizeText, trees } from "./tree.js";
@@ -109,8 +109,8 @@ function send(file, query, bytesBefore) {
     sent.onload = () => {
       if (sent.status === 413) fail("A proxy in front of the lab takes no file this large.");
       else if (!sent.response?.html) fail("The server does not answer. Reload the page, and try again.");
-      else if (sent.status === 200) resolve(sent.response);
-      else reject(new Refusal(sent.response));
+      else if (sent.getResponseHeader(REFUSED)) reject(new Refusal(sent.response));
+      else resolve(sent.response);
     };
     sent.send(file);
   });
