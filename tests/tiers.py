@@ -5,6 +5,8 @@ import os
 import psutil
 import pytest
 
+pytest.register_assert_rewrite("support")
+
 BYTES_FOR_EACH_PROCESS = 2.5 * 2**30
 SLOWEST = "test_lessons.py"
 

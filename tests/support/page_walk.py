@@ -331,7 +331,7 @@ class PageWalk:
 
     def _open_tabs(self):
         context = self.browser.new_context(viewport={"width": 1600, "height": 1000})
-        context.on("weberror", lambda error: self.faults.append(str(error.error)))
+        context.on("weberror", lambda error: self.faults.append(error.error.stack))
         context.on("console", self._note)
         context.on("request", lambda request: self.requests.add(request))
         for ending in ("requestfinished", "requestfailed"):

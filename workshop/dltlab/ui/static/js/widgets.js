@@ -19,8 +19,9 @@ const whenSeen = new ResizeObserver((entries) => {
 
 async function mount(target) {
   const { grid, chart } = target.dataset;
-  if (grid) return (await import("./grid.js")).drawGrid(target, JSON.parse(grid));
-  return (await import("./chart.js")).drawChart(target, JSON.parse(chart));
+  const draw = grid ? (await import("./grid.js")).drawGrid : (await import("./chart.js")).drawChart;
+  // Newer rows may have taken its place while the library loaded.
+  return target.isConnected ? draw(target, JSON.parse(grid ?? chart)) : () => {};
 }
 
 export function mountWidgets(root) {
