@@ -98,6 +98,8 @@ class PageWalk:
                 self._step()
         except BaseException as error:
             error.add_note("\n".join(["The steps so far:", *self.steps]))
+            for number, tab in enumerate(self.tabs):
+                tab.page.screenshot(path=self.project.folder / f"tab-{number}.png")
             raise
         finally:
             for context in self.browser.contexts:
@@ -318,6 +320,7 @@ class PageWalk:
     def _open_dialog(self, tab, button):
         """None opens while the editor has a conflict."""
         tab.button(button, "#lesson-tools").click()
+        tab.sees("dialog, #conflict")
         self._await_idle()
         return tab["dialog"].is_visible()
 
