@@ -196,7 +196,3 @@ def signs_of_life(activity: Callable[[], str]) -> Iterator[None]:
 
 def with_hint(problem: Problem) -> str:
     return f"{problem.message} {problem.hint or ''}"
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

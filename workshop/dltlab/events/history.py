@@ -10,6 +10,7 @@ from dltlab.atomic import replace_file
 from dltlab.catalog.lab import Lab
 from dltlab.catalog.names import TableName
 from dltlab.catalog.secrets import Secrets
+from dltlab.errors import DltlabError
 from dltlab.events import Event, UpdateStarted, parse_event, redacted
 from dltlab.events.results import UpdateResult
 from dltlab.records import to_json
@@ -70,6 +71,18 @@ class History:
         redactor = self._secrets.redactor()  # a value may have become a secret since
         for file in reversed(self.files()):
             yield UpdateResult.of(redacted(event, redactor) for event in read_events(file))
+
+
+def latest_of(updates: Iterable[UpdateResult], pipeline_id: str | None) -> UpdateResult | None:
+    """Of this pipeline, or else of any. `updates` come newest first."""
+    own = (u for u in updates if u.start and pipeline_id in (None, u.start.pipeline_id))
+    return next(own, None)
+
+
+def no_update(pipeline: str | None = None) -> DltlabError:
+    """`pipeline` is what the message calls the one that was asked about."""
+    subject = f"{pipeline} has not" if pipeline else "No pipeline has"
+    return DltlabError("NO_UPDATE", f"{subject} run in this lab yet.", "Run `dltlab run`.")
 
 
 def read_events(file: Path) -> Iterator[Event]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from dltlab.course.judge import Verdict, summarised
 from dltlab.values.arrow import Row
-from dltlab.values.text import cell_text
+from dltlab.values.text import cell_text, count_of
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ def _brief(
     summary: object, differing: tuple[Row, ...], quoted: list[int], redact: Callable[[str], str]
 ) -> str:
     if isinstance(summary, list):
-        return f"{len(summary):,} row{'' if len(summary) == 1 else 's'}" if summary else "nothing"
+        return count_of(len(summary), "row") if summary else "nothing"
     if isinstance(summary, bool):
         return "yes" if summary else "no"
     if summary is None:

@@ -26,11 +26,5 @@ class Past:
                 self._read.append(update)
             yield self._read[position]
 
-    def latest(self, pipeline_id: str | None = None) -> UpdateResult | None:
-        """Of this pipeline, or else of any."""
-        return next(
-            (u for u in self if u.start and pipeline_id in (None, u.start.pipeline_id)), None
-        )
-
     def of(self, name: TableName) -> Iterator[tuple[UpdateStarted, DatasetResult]]:
         return ((u.start, u.datasets[name]) for u in self if u.start and name in u.datasets)

@@ -13,6 +13,7 @@ from dltlab.catalog.tables import Catalog, Kind
 from dltlab.catalog.violations import ViolationStore
 from dltlab.errors import DltlabError, Problem
 from dltlab.events import DatasetInfo, Rows, Status, Traced
+from dltlab.events.history import latest_of, no_update
 from dltlab.project.last_run import last_run
 from dltlab.project.settings import Pipeline
 from dltlab.rows.columns import MissingColumn
@@ -69,10 +70,9 @@ def trace(
     """
     condition, past = Condition(text), Past(lab)
     condition.require_plain()
-    update = past.latest(pipeline.id if pipeline else None)
+    update = latest_of(past, pipeline.id if pipeline else None)
     if update is None or update.start is None:
-        what = f"The pipeline `{pipeline.name}` has not" if pipeline else "No pipeline has"
-        raise DltlabError("NO_UPDATE", f"{what} run in this lab yet.", "Run `dltlab run`.")
+        raise no_update(f"The pipeline `{pipeline.name}`" if pipeline else None)
     run = last_run(lab)
     run = run if run and run[0].id == update.start.pipeline_id else None
     settings = run[0].configuration if run else {}

@@ -11,6 +11,7 @@ from dltlab.course.authoring import new_course
 from dltlab.course.course import Course, Lesson
 from dltlab.course.mutants import NOTES_FILE, mutants_of
 from dltlab.course.mutants_trials import Fate, try_mutants
+from dltlab.values.text import count_of
 
 
 def new(folder: Path) -> None:
@@ -30,9 +31,9 @@ def verify(folder: Path | None, numbers: list[int]) -> None:
         terminal.show(mark("failed" if trial.flaw else "passed") + terminal.plain(label))
         flaws += trial.flaw is not None
     if flaws:
-        terminal.say(f"The course has {terminal.count(flaws, 'flaw')}.", "bold red")
+        terminal.say(f"The course has {count_of(flaws, 'flaw')}.", "bold red")
         raise SystemExit(1)
-    terminal.say(f"Verified {terminal.count(len(lessons), 'lesson')}.", "bold green")
+    terminal.say(f"Verified {count_of(len(lessons), 'lesson')}.", "bold green")
 
 
 def verify_mutants(folder: Path | None, numbers: list[int], most: int) -> None:
@@ -48,7 +49,7 @@ def verify_mutants(folder: Path | None, numbers: list[int], most: int) -> None:
         tally[fate.status] += 1
     counts = f"{tally['caught']} caught, {tally['alike']} alike, {tally['survived']} survived"
     style = "bold red" if tally["survived"] else "bold green"
-    terminal.say(f"Tried {terminal.count(tally.total(), 'mutant')}: {counts}.", style)
+    terminal.say(f"Tried {count_of(tally.total(), 'mutant')}: {counts}.", style)
     if tally["survived"]:
         terminal.say(
             "Give the lesson a probe row or a check that catches each survivor. One that is a "

@@ -20,6 +20,7 @@ from dltlab.cli.views.rows import show_rows
 from dltlab.course.progress import ProgressFile
 from dltlab.errors import DltlabError
 from dltlab.report.pages import render
+from dltlab.values.text import count_of
 
 
 def serve(folder: Path, host: str, port: int | None, bundle: Path | None) -> None:
@@ -57,7 +58,7 @@ def join(address: str, code: str, name: str, yes: bool) -> None:
             f"your name, {name}",
             "your lesson, results, attempts, predictions, and use of hints and solutions",
             "the source and notes in the lessons' folders, and what they import "
-            f"({terminal.count(len(sources), 'file')} now)",
+            f"({count_of(len(sources), 'file')} now)",
         ],
     )
     terminal.say(
@@ -131,7 +132,7 @@ def reset_labs(folder: Path, archive: Path | None, yes: bool) -> None:
     with terminal.spinner("Archiving") as waiting:
         room.clear_labs(labs, folder, archive, waiting)
     terminal.say(
-        f"Reset {terminal.count(len(labs), 'lab')}. Their work: `tar xf {quoted_path(archive)}`."
+        f"Reset {count_of(len(labs), 'lab')}. Their work: `tar xf {quoted_path(archive)}`."
     )
 
 
@@ -141,9 +142,7 @@ def _show_to_copy(title: str, line: str) -> None:
 
 
 def _show_roster(roster: Roster) -> None:
-    terminal.say(
-        f"{terminal.count(len(roster.hand_ins), 'hand-in')}; results are self-reported.", "bold"
-    )
+    terminal.say(f"{count_of(len(roster.hand_ins), 'hand-in')}; results are self-reported.", "bold")
     rows = [
         [
             *(roster.label(each), each.current_lesson or "", len(each.passed)),

@@ -11,6 +11,7 @@ from dltlab.cli.actions.baby_names import chosen_download, from_web
 from dltlab.cli.invocation import quoted_path
 from dltlab.course.download import Download
 from dltlab.errors import DltlabError
+from dltlab.values.text import count_of
 
 __all__ = ["Wishes", "down", "up"]
 
@@ -41,7 +42,7 @@ def down(folder: Path, archive: Path | None, yes: bool) -> None:
     dated = Path(f"dltlab-room-{datetime.now():%Y%m%d-%H%M%S}.tar.gz")
     archive = closing.archive_for(room, archive or dated)
     terminal.say(
-        f"This stops the room, and moves the work of {terminal.count(len(room.seats), 'seat')} "
+        f"This stops the room, and moves the work of {count_of(len(room.seats), 'seat')} "
         f"and the hand-ins into {archive}, which only you can read. "
         f"Then it removes the room's users, and its files in {room.folder}."
     )

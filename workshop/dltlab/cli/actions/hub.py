@@ -13,6 +13,7 @@ from dltlab.cli.views.rows import show_rows
 from dltlab.hub.client import Hub, topic_of, topic_prefix
 from dltlab.hub.event_files import LARGEST_FILE_BYTES, events_in
 from dltlab.text import piped_lines, read_text
+from dltlab.values.text import count_of
 
 
 def start() -> None:
@@ -73,9 +74,7 @@ def send(namespace: str, topic: str, file: Path | None, rate: float | None) -> N
         sent = hub.send(
             name, _noting_misfits(events), lambda step: waiting(step or "Sending"), rate
         )
-    terminal.say(
-        f"The hub acknowledged {terminal.count(sent, 'event')} in `{namespace}`, `{topic}`."
-    )
+    terminal.say(f"The hub acknowledged {count_of(sent, 'event')} in `{namespace}`, `{topic}`.")
     terminal.emit_json({"namespace": namespace, "topic": topic, "sent": sent})
 
 
@@ -90,5 +89,5 @@ def _noting_misfits(events: Iterable[bytes]) -> Iterator[bytes]:
         except (msgspec.DecodeError, RecursionError):
             is_json[False] += 1
     if is_json[True] and is_json[False]:
-        lines = terminal.count(is_json[False], "line")
+        lines = count_of(is_json[False], "line")
         terminal.remark(f"Among the JSON events, sent as written: {lines} of other text.", "yellow")

@@ -10,10 +10,11 @@ from dltlab.cli.views.rows import show_rows
 from dltlab.cli.views.update import point_to_violations, show_graph, show_quality
 from dltlab.errors import DltlabError, did_you_mean
 from dltlab.events import Status
-from dltlab.events.history import History
+from dltlab.events.history import History, no_update
 from dltlab.events.results import DatasetResult, UpdateResult
 from dltlab.operations.tables import sample_of
 from dltlab.values.plain import json_value, python_value
+from dltlab.values.text import count_of
 
 _BROKEN_ROWS_SHOWN = 3
 
@@ -26,7 +27,7 @@ def show_table(name: str, limit: int) -> None:
     types, rows, total = sample.types, sample.rows, sample.total
 
     kind = f"private {table.kind}" if table.private else table.kind
-    terminal.show(terminal.plain(table.name, "bold") + f"  {kind}, {terminal.count(total, 'row')}")
+    terminal.show(terminal.plain(table.name, "bold") + f"  {kind}, {count_of(total, 'row')}")
     if table.shape.comment:
         terminal.show(terminal.plain(table.shape.comment, "italic"))
     if not terminal.wants_json:
@@ -91,7 +92,3 @@ def _show_quality_with_rows(lab: Lab, update: UpdateResult) -> None:
 def _conclude(lab: Lab, update: UpdateResult) -> None:
     is_practice = mention_practice_data(lab, (name.namespace for name in update.datasets))
     terminal.emit_json(documents.update(update) | {"practice_data": is_practice})
-
-
-def no_update() -> DltlabError:
-    return DltlabError("NO_UPDATE", "No pipeline has run in this lab yet.", "Run `dltlab run`.")

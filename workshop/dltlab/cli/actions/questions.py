@@ -15,6 +15,7 @@ from dltlab.course.tutor import Tutor
 from dltlab.errors import DltlabError
 from dltlab.events.results import UpdateResult
 from dltlab.project.settings import Pipeline
+from dltlab.values.text import count_of
 
 
 def answer(words: list[str], number: int | None) -> None:
@@ -94,7 +95,7 @@ def _review(quiz: Quiz) -> None:
     ]:
         _say_how_to_answer(quiz, left)
     if later := len(quiz.questions) - len(due):
-        terminal.say(f"Still to come, after `dltlab land`: {terminal.count(later, 'question')}.")
+        terminal.say(f"Still to come, after `dltlab land`: {count_of(later, 'question')}.")
     if not quiz.questions:
         terminal.say("This lesson has no questions.")
 

@@ -15,6 +15,7 @@ from dltlab.course import exporting
 from dltlab.errors import DltlabError
 from dltlab.export.ignored_files import ignore_warning
 from dltlab.operations.reports import last_update, report_of
+from dltlab.values.text import count_of
 
 
 def report(out: Path | None) -> None:
@@ -65,7 +66,7 @@ def submit(name: str, out: str | None) -> None:
     sources, left_out = made.sources, [path for path in made.left_out if path != file.resolve()]
     terminal.say(f"Wrote {file}", "bold")
     terminal.say(
-        f"It holds your name, results and attempts, and {terminal.count(len(sources), 'file')} "
+        f"It holds your name, results and attempts, and {count_of(len(sources), 'file')} "
         "of source, with no secrets and no data. Send it to your instructor."
     )
     terminal.show_list(

@@ -9,6 +9,7 @@ from dltlab.cli.views.excerpts import json_row, mention_left_out, show_excerpt
 from dltlab.cli.views.rows import cell, show_cells
 from dltlab.rows.changes import Changes, changed_cells
 from dltlab.values.kinds import is_number
+from dltlab.values.text import count_of
 
 _ROWS_PAIRED, _TELLING_COLUMNS = 10, 2
 
@@ -50,9 +51,9 @@ def show_changes(changes: Changes) -> None:
 def summary(changes: Changes) -> Text:
     rows = changes.rows
     if changes.is_new:
-        return Text(f"new, with {terminal.count(rows.added, 'row')}", "green")
+        return Text(f"new, with {count_of(rows.added, 'row')}", "green")
     parts = [
-        Text(f"{terminal.count(count, noun)} {what}", style)
+        Text(f"{count_of(count, noun)} {what}", style)
         for count, noun, what, style in (
             (rows.added, "row", "added", "green"),
             (rows.removed, "row", "removed", "red"),

@@ -10,7 +10,7 @@ from rich.text import Text
 from dltlab.cli import terminal
 from dltlab.events import Rows
 from dltlab.values.kinds import is_number
-from dltlab.values.text import cell_text, shortened, spark_text
+from dltlab.values.text import cell_text, count_of, shortened, spark_text
 
 _NARROWEST_WRAPPED = 24
 # EXPLAIN and SHOW CREATE TABLE answer with a page of text, which one short line would spoil.
@@ -29,7 +29,7 @@ def show_result(result: Rows, most: int | None = None) -> None:
     else:
         show_rows(result.columns, shown)
     more = ", and there are more" if result.is_cut or len(shown) < len(result.rows) else ""
-    terminal.say(f"{terminal.count(len(shown), 'row')}{more}.", "dim")
+    terminal.say(f"{count_of(len(shown), 'row')}{more}.", "dim")
 
 
 def _show_description(rows: list[list[Text]]) -> None:

@@ -11,6 +11,7 @@ from dltlab.errors import did_you_mean
 from dltlab.events import GraphResolved, Rows, spare_names
 from dltlab.rows.conditions import Condition
 from dltlab.rows.tracing import Step, Trace
+from dltlab.values.text import count_of
 
 _COLUMNS_LISTED = 8
 
@@ -72,7 +73,7 @@ def _count(step: Step) -> Text:
         return terminal.plain(f"has no column {step.missing_column}", "yellow")
     if step.matching is None:
         return Text(f"not counted: {step.uncounted}", "yellow")
-    return Text(terminal.count(step.matching, "row"), "green") if step.matching else Text("no rows")
+    return Text(count_of(step.matching, "row"), "green") if step.matching else Text("no rows")
 
 
 def _nearest(missing: str, known: list[str]) -> str:

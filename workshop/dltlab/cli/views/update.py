@@ -11,6 +11,7 @@ from dltlab.cli import terminal
 from dltlab.cli.views.rows import show_cells, show_rows
 from dltlab.events import GraphResolved, Previewed, RuleResult, Status, spare_names
 from dltlab.events.results import DatasetResult, UpdateResult, percentage
+from dltlab.values.text import count_of
 
 MARKS = {
     Status.QUEUED: Text("·", "dim"),
@@ -101,7 +102,7 @@ def point_to_violations(update: UpdateResult) -> None:
 
 
 def show_preview(preview: Previewed) -> None:
-    totals = f"{terminal.count(preview.rows_in_all, 'row')}, {preview.dropped:,} dropped"
+    totals = f"{count_of(preview.rows_in_all, 'row')}, {preview.dropped:,} dropped"
     terminal.heading(f"{preview.dataset.name}: {totals}")
     show_rows(preview.sample.columns, preview.sample.cells())
     if preview.sample.is_cut:
@@ -152,7 +153,7 @@ def _explain_overlap(dataset: DatasetResult) -> None:
     failures = sum(r.failed or 0 for r in dataset.expectations.values() if r.action == "drop")
     if failures > (dropped := dataset.rows_dropped or 0):
         terminal.say(
-            f"{failures:,} failures dropped {terminal.count(dropped, 'row')}: a row that breaks "
+            f"{failures:,} failures dropped {count_of(dropped, 'row')}: a row that breaks "
             "more than one rule counts under each, and is dropped once.",
             "dim",
             indent="    ",

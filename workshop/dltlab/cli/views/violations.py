@@ -10,6 +10,7 @@ from dltlab.catalog.violations import ROWS_KEPT
 from dltlab.cli import terminal
 from dltlab.cli.views.excerpts import json_row, mention_left_out, show_excerpt, show_with_condition
 from dltlab.rows.broken import Broken, Offender
+from dltlab.values.text import count_of
 
 _OUTCOMES = {
     "kept": ("Kept", "bold"),
@@ -26,7 +27,7 @@ def show_violations(broken: Broken, most: int, *, is_one_rule: bool) -> None:
         terminal.say("Give it one with `@dlt.expect`, or `CONSTRAINT ... EXPECT` in SQL.", "dim")
         return
     what = broken.rules[0].name if is_one_rule else "a rule"
-    rows = terminal.count(broken.total, "row") if broken.total else "no row"
+    rows = count_of(broken.total, "row") if broken.total else "no row"
     terminal.show(title + terminal.name(f"  {rows} broke {what}"))
     if broken.earlier:
         when = f"{broken.earlier.astimezone():%Y-%m-%d %H:%M}"

@@ -12,7 +12,7 @@ from dltlab.catalog.lab import Lab
 from dltlab.catalog.tables import Catalog
 from dltlab.course.last_check import files_checked
 from dltlab.errors import DltlabError
-from dltlab.events.history import History
+from dltlab.events.history import History, latest_of
 from dltlab.events.results import UpdateResult
 from dltlab.lab.stamps import Listing, Stamp, Versions
 from dltlab.lab.update_stamps import has_table, listings_behind, stamp_of_update
@@ -66,7 +66,8 @@ def _stamp(job: Job) -> Stamp:
             return versions.of_inputs(read.names, context.mounts) | listed
         case "trace":
             pipeline = context.readable_pipeline()
-            update = Past(context.lab).latest(pipeline.id if pipeline else None) or UpdateResult()
+            latest = latest_of(Past(context.lab), pipeline.id if pipeline else None)
+            update = latest or UpdateResult()
             tables = [name for name, each in update.datasets.items() if has_table(each.info)]
             # It also goes by the last update's graph, and by what that dropped.
             return versions.stamp(tables=tables, listings=[Listing.UPDATES])

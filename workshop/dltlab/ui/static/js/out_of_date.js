@@ -5,17 +5,16 @@ import { otherStatement } from "./console.js";
 import { chosenDataset, chosenView, isViewingEarlier } from "./dataset.js";
 import { all, element, one, patch } from "./dom.js";
 import { buffers, isUnsaved, nameOf } from "./editor/buffers.js";
+import { isOwnDraft } from "./editor/drafts.js";
 import { ask, on, topics } from "./server.js";
 
 const OF_THE_LATEST_UPDATE = ["graph", "events", "problems"];
-// Also those of files since closed, whose drafts the server may not have ended yet.
-const ownDrafts = new Set();
 
 function reasonOf({ reason, sources, typing }) {
   if (reason) return reason;
   const here = sources.find((key) => buffers.has(key) && isUnsaved(buffers.get(key)));
   if (here) return `${nameOf(here)} has changes that are not saved.`;
-  const elsewhere = typing.find(({ id }) => !ownDrafts.has(id));
+  const elsewhere = typing.find(({ id }) => !isOwnDraft(id));
   return elsewhere && `${nameOf(elsewhere.key)} has changes in another tab that are not saved.`;
 }
 
@@ -47,7 +46,6 @@ function notice(panel, { button }, reason) {
 }
 
 function show() {
-  buffers.forEach(({ id }) => ownDrafts.add(id));
   for (const slot of all("[data-notice-for]")) {
     const panel = slot.dataset.noticeFor;
     const result = resultsIn(panel).find((each) => each && reasonOf(each));

@@ -15,6 +15,9 @@ let sending = Promise.resolve();
 let lastTime = 0;
 let isRemembered = true;
 
+/** Also for a file since closed, whose draft the server may not have ended yet. */
+export const isOwnDraft = (id) => ownIds.has(id);
+
 /** A null text ends the draft. */
 export function keepDraft({ id, key, text, base = null, since = null }) {
   ownIds.add(id);
